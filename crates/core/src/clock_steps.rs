@@ -1,0 +1,69 @@
+//! Notices when the system clock is stepped. Slewing moves the monotonic clock too, so only a step
+//! changes the distance between the two.
+
+use std::time::Duration;
+
+use crate::time::{MonotonicTime, WallTime};
+
+/// A reading that took longer was interrupted, and says nothing.
+const MAX_READING: Duration = Duration::from_millis(1);
+const MIN_STEP: Duration = Duration::from_millis(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Back(Duration),
+    Forward(Duration),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ClockSteps {
+    offset_micros: Option<i64>,
+    pub back: u64,
+    pub forward: u64,
+}
+
+impl ClockSteps {
+    /// `wall` was read between `before` and `after`.
+    pub fn observe(
+        &mut self,
+        before: MonotonicTime,
+        wall: WallTime,
+        after: MonotonicTime,
+    ) -> Option<Step> {
+        if after.since(before) > MAX_READING {
+            return None;
+        }
+        let offset = wall.unix_micros - after.micros;
+        let change = offset - self.offset_micros.replace(offset)?;
+        let size = Duration::from_micros(change.unsigned_abs());
+        if size < MIN_STEP {
+            None
+        } else if change < 0 {
+            self.back += 1;
+            Some(Step::Back(size))
+        } else {
+            self.forward += 1;
+            Some(Step::Forward(size))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_steps_but_not_pauses() {
+        let mut steps = ClockSteps::default();
+        let mut observe = |before: i64, wall: i64, after: i64| {
+            let at = |millis| MonotonicTime { micros: millis * 1000 };
+            steps.observe(at(before), WallTime { unix_micros: wall * 1000 }, at(after))
+        };
+        assert_eq!(observe(0, 9000, 0), None);
+        assert_eq!(observe(100, 9100, 400), None);
+        assert_eq!(observe(500, 9500, 500), None);
+        assert_eq!(observe(600, 9100, 600), Some(Step::Back(Duration::from_millis(500))));
+        assert_eq!(observe(700, 9700, 700), Some(Step::Forward(Duration::from_millis(500))));
+        assert_eq!((steps.back, steps.forward), (1, 1));
+    }
+}

@@ -1,0 +1,260 @@
+//! How the bits of an ID are shared between time, node number and sequence.
+
+mod epoch;
+mod packed;
+mod text;
+
+use std::time::Duration;
+
+pub use packed::PackedLayout;
+pub use text::{MAX_TEXT_BYTES, PRESETS};
+
+use crate::excerpt::Excerpt;
+use crate::id::{Id, NodeNumber, Tick};
+use crate::time::WallTime;
+
+/// Fields other than time are SQL `integer`s.
+pub const MAX_FIELD_BITS: u32 = 31;
+/// The horizon looks two seconds ahead, and must move while a whole tick is still covered.
+const MAX_TICK_MILLIS: u32 = 1000;
+/// 0001-01-01 and 9999-12-30: the dates that every client library can show.
+const CALENDAR_MILLIS: std::ops::Range<i64> = -62_135_596_800_000..253_402_128_000_000;
+
+/// A field below the time field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    Region,
+    Machine,
+    Sequence,
+}
+
+impl Field {
+    const ALL: [Self; 3] = [Self::Region, Self::Machine, Self::Sequence];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Region => "region",
+            Self::Machine => "machine",
+            Self::Sequence => "sequence",
+        }
+    }
+}
+
+/// Why a text is not a layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LayoutError {
+    Empty,
+    TooLong { bytes: usize },
+    NotAscii(Excerpt),
+    UnknownWord(Excerpt),
+    Repeated(Excerpt),
+    FieldsAfterPreset,
+    TimeNotFirst,
+    BadWidth(Excerpt),
+    NoTimeBits,
+    FieldTooWide(Field),
+    TooManyBits { bits: u32 },
+    BadEpoch(Excerpt),
+    AmbiguousEpoch(Excerpt),
+    EpochOutOfRange,
+    BadTick,
+}
+
+/// A number that no ID of the layout can be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IdOutOfRange {
+    pub value: i64,
+    pub highest: Id,
+}
+
+/// What an ID says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Decoded {
+    pub created_at: WallTime,
+    pub node: NodeNumber,
+    pub sequence: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Place {
+    shift: u32,
+    max: u32,
+}
+
+/// Two layouts are equal exactly when they give every ID the same meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    epoch: WallTime,
+    tick_micros: i64,
+    last_tick: Tick,
+    time_bits: u32,
+    time_shift: u32,
+    places: [Place; 3],
+}
+
+impl Layout {
+    /// `fields` go from high bits to low, and name no field twice.
+    fn new(
+        time_bits: u32,
+        fields: &[(Field, u32)],
+        epoch_millis: i64,
+        tick_millis: u32,
+    ) -> Result<Self, LayoutError> {
+        if time_bits == 0 {
+            return Err(LayoutError::NoTimeBits);
+        }
+        if !(1..=MAX_TICK_MILLIS).contains(&tick_millis) {
+            return Err(LayoutError::BadTick);
+        }
+        if !(CALENDAR_MILLIS.start..CALENDAR_MILLIS.end - 1000).contains(&epoch_millis) {
+            return Err(LayoutError::EpochOutOfRange);
+        }
+        let mut places = [Place::default(); 3];
+        let mut time_shift = 0;
+        for &(field, bits) in fields.iter().rev().filter(|(_, bits)| *bits > 0) {
+            if bits > MAX_FIELD_BITS {
+                return Err(LayoutError::FieldTooWide(field));
+            }
+            places[field as usize] = Place { shift: time_shift, max: (1 << bits) - 1 };
+            time_shift += bits;
+        }
+        let bits = time_bits.saturating_add(time_shift);
+        if bits > 64 {
+            return Err(LayoutError::TooManyBits { bits });
+        }
+        // A layout of 64 bits gives up the top bit of its time, which is the sign.
+        let usable_bits = bits.min(63) - time_shift;
+        if usable_bits == 0 {
+            return Err(LayoutError::NoTimeBits);
+        }
+        let calendar_ticks = (CALENDAR_MILLIS.end - epoch_millis) / i64::from(tick_millis);
+        Ok(Self {
+            epoch: WallTime { unix_micros: epoch_millis * 1000 },
+            tick_micros: i64::from(tick_millis) * 1000,
+            last_tick: Tick((i64::MAX >> (63 - usable_bits)).min(calendar_ticks - 1)),
+            time_bits,
+            time_shift,
+            places,
+        })
+    }
+
+    /// The fields that have bits, from high to low, with their widths.
+    fn fields(&self) -> Vec<(Field, u32)> {
+        let mut fields = Field::ALL.map(|field| (field, self.max(field).count_ones())).to_vec();
+        fields.retain(|(_, bits)| *bits > 0);
+        fields.sort_by_key(|(field, _)| std::cmp::Reverse(self.places[*field as usize].shift));
+        fields
+    }
+
+    pub fn epoch(&self) -> WallTime {
+        self.epoch
+    }
+
+    pub fn tick_length(&self) -> Duration {
+        Duration::from_micros(self.tick_micros.unsigned_abs())
+    }
+
+    pub fn last_tick(&self) -> Tick {
+        self.last_tick
+    }
+
+    /// The first instant that has no ID.
+    pub fn end(&self) -> WallTime {
+        self.start_of(self.last_tick.next())
+    }
+
+    /// The highest value of a field.
+    #[inline]
+    pub fn max(&self, field: Field) -> u32 {
+        self.places[field as usize].max
+    }
+
+    /// The whole ticks in a duration.
+    pub fn ticks_in(&self, duration: Duration) -> i64 {
+        i64::try_from(duration.as_micros()).unwrap_or(i64::MAX) / self.tick_micros
+    }
+
+    /// The tick that holds an instant. It may lie outside the layout's range.
+    #[inline]
+    pub fn tick_at(&self, time: WallTime) -> Tick {
+        Tick(time.unix_micros.saturating_sub(self.epoch.unix_micros).div_euclid(self.tick_micros))
+    }
+
+    #[inline]
+    pub fn start_of(&self, tick: Tick) -> WallTime {
+        let offset = tick.0.saturating_mul(self.tick_micros);
+        WallTime { unix_micros: self.epoch.unix_micros.saturating_add(offset) }
+    }
+
+    #[inline]
+    pub fn tick_of(&self, id: Id) -> Tick {
+        Tick(id.0 >> self.time_shift)
+    }
+
+    #[inline]
+    pub fn time_of(&self, id: Id) -> WallTime {
+        self.start_of(self.tick_of(id))
+    }
+
+    #[inline]
+    pub fn field_of(&self, id: Id, field: Field) -> u32 {
+        let place = self.places[field as usize];
+        (id.0 >> place.shift) as u32 & place.max
+    }
+
+    #[inline]
+    pub fn node_of(&self, id: Id) -> NodeNumber {
+        NodeNumber {
+            region: self.field_of(id, Field::Region),
+            machine: self.field_of(id, Field::Machine),
+        }
+    }
+
+    /// A field's value, moved to its place in an ID.
+    #[inline]
+    pub(crate) fn placed(&self, field: Field, value: u32) -> i64 {
+        debug_assert!(value <= self.max(field));
+        i64::from(value) << self.places[field as usize].shift
+    }
+
+    /// The distance between a node's consecutive IDs in one tick.
+    #[inline]
+    pub(crate) fn sequence_step(&self) -> i64 {
+        1 << self.places[Field::Sequence as usize].shift
+    }
+
+    /// The caller has checked that each part fits.
+    #[inline]
+    pub(crate) fn compose(&self, tick: Tick, node: NodeNumber, sequence: u32) -> Id {
+        debug_assert!((Tick::FIRST..=self.last_tick).contains(&tick));
+        Id(tick.0 << self.time_shift
+            | self.placed(Field::Region, node.region)
+            | self.placed(Field::Machine, node.machine)
+            | self.placed(Field::Sequence, sequence))
+    }
+
+    /// A node's last ID in a tick, or in the layout's last tick if that comes first.
+    pub(crate) fn last_of(&self, tick: Tick, node: NodeNumber) -> Id {
+        self.compose(tick.min(self.last_tick), node, self.max(Field::Sequence))
+    }
+
+    #[inline]
+    pub fn highest_id(&self) -> Id {
+        Id(self.last_tick.0 << self.time_shift | ((1 << self.time_shift) - 1))
+    }
+
+    #[inline]
+    pub fn id(&self, value: i64) -> Result<Id, IdOutOfRange> {
+        let highest = self.highest_id();
+        Id::new(value).filter(|id| *id <= highest).ok_or(IdOutOfRange { value, highest })
+    }
+
+    #[inline]
+    pub fn decode(&self, id: Id) -> Decoded {
+        Decoded {
+            created_at: self.time_of(id),
+            node: self.node_of(id),
+            sequence: self.field_of(id, Field::Sequence),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The state of one server's generator. The binding keeps it in shared memory, under a lock that
+//! also covers every change to the word other than a claim.
+
+mod file_writes;
+mod plan;
+
+pub use file_writes::FileWrite;
+pub use plan::{Plan, Wait};
+
+use crate::horizon::file::{self, FileError, Record, Switch};
+use crate::horizon::{Keeper, Ledger, check_lies_above};
+use crate::id::{Id, NodeNumber, Tick};
+use crate::layout::Layout;
+use crate::refusal::Refusal;
+use crate::rule::Rule;
+use crate::settings::{Config, SettingError};
+use crate::time::WallTime;
+use crate::word::Word;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    /// The settings, or why no ID can be issued.
+    config: Result<Config, Refusal>,
+    /// Set once the settings and the file have both been good, and kept from then on.
+    identity: Option<Identity>,
+    /// What the file is known to hold durably. Issued IDs never exceed it.
+    ledger: Ledger<{ file::PLACES }>,
+    /// The file's layout, until the file is first written under another.
+    former_layout: Option<Layout>,
+    switch: Option<Switch>,
+    writes: file_writes::Writes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Identity {
+    number: NodeNumber,
+    /// The word's value until the first ID under this number.
+    resumed_from: Id,
+}
+
+impl Node {
+    pub const STARTING: Self = Self {
+        config: Err(Refusal::Starting),
+        identity: None,
+        ledger: Ledger::EMPTY,
+        former_layout: None,
+        switch: None,
+        writes: file_writes::Writes::NONE,
+    };
+
+    /// Starts from the settings and the file, which is `None` on a new server. The layout must be
+    /// the same in every call. Once `has_started`, the node knows the file and ignores `file`.
+    pub fn configure(
+        &mut self,
+        word: &Word,
+        config: Result<Config, SettingError>,
+        file: Result<Option<Record>, FileError>,
+    ) {
+        self.config = config.map_err(Refusal::Setting);
+        if let (Ok(config), None) = (config, self.identity) {
+            match file {
+                Ok(Some(record)) => self.take_in(&record, &config.rule.layout),
+                Ok(None) => {}
+                Err(error) => self.config = Err(Refusal::File(error)),
+            }
+        }
+        let Ok(config) = self.config else { return word.stop() };
+        let on_spare = self.switch.filter(|s| s.from == config.node && Some(s.to) == config.spare);
+        self.become_number(word, &config, on_spare.map_or(config.node, |switch| switch.to));
+    }
+
+    fn take_in(&mut self, record: &Record, layout: &Layout) {
+        if record.layout == *layout {
+            self.ledger = record.ledger;
+            self.switch = record.switch;
+        } else {
+            // Horizons of another layout name no real node number, so the highest binds all.
+            self.ledger.floor = record.ledger.highest();
+            self.former_layout = Some(record.layout);
+        }
+    }
+
+    /// Changes to the number that a plan named.
+    pub fn switch_to(&mut self, word: &Word, number: NodeNumber) {
+        if let Ok(config) = self.config {
+            self.become_number(word, &config, number);
+        }
+    }
+
+    /// A new number resumes above its horizon, so its first ID needs a write of the file, and that
+    /// write also saves the switch.
+    fn become_number(&mut self, word: &Word, config: &Config, number: NodeNumber) {
+        self.switch = (number != config.node).then_some(Switch { from: config.node, to: number });
+        if self.number() == Some(number) {
+            return word.go_on();
+        }
+        let identity = self.fresh_identity(&config.rule.layout, number);
+        word.resume_above(identity.resumed_from);
+        self.identity = Some(identity);
+        self.writes.forget_request();
+    }
+
+    fn fresh_identity(&self, layout: &Layout, number: NodeNumber) -> Identity {
+        let bound = self.ledger.bound(layout, number).unwrap_or(Tick::FIRST);
+        Identity { number, resumed_from: layout.last_of(bound, number) }
+    }
+
+    /// Checks that the file's IDs do not stand in the way of the server's layout.
+    pub fn check_file_layout(&self, rule: &Rule, now: WallTime) -> Result<(), Refusal> {
+        let Some(old) = self.former_layout else { return Ok(()) };
+        check_lies_above(Keeper::File, old, rule, self.ledger.floor, now)
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.identity.is_some()
+    }
+
+    pub fn config(&self) -> Result<Config, Refusal> {
+        self.config
+    }
+
+    /// The node number under which IDs are being issued, or last were.
+    pub fn number(&self) -> Option<NodeNumber> {
+        self.identity.map(|identity| identity.number)
+    }
+
+    pub fn is_on_spare(&self) -> bool {
+        self.switch.is_some()
+    }
+
+    /// The last ID issued since the node took its present number.
+    pub fn last_id(&self, word: &Word) -> Option<Id> {
+        let resumed_from = self.identity?.resumed_from;
+        Some(word.last()).filter(|last| *last != resumed_from)
+    }
+
+    /// The file's horizon for the present number.
+    pub fn horizon(&self) -> Option<Id> {
+        self.ledger.horizon(&self.config.ok()?.rule.layout, self.number()?)
+    }
+}

@@ -1,0 +1,110 @@
+//! What a caller must do when the usual call gave it no ID.
+
+use std::time::Duration;
+
+use super::{Identity, Node};
+use crate::horizon::database::Database;
+use crate::horizon::{Keeper, REACH};
+use crate::id::{Id, NodeNumber, Tick};
+use crate::refusal::{Lag, Refusal};
+use crate::rule::{Origin, Rule, Verdict};
+use crate::time::WallTime;
+use crate::word::Permit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plan {
+    /// Claim under this permit. With `renew`, first ask for the file to be moved on from that
+    /// tick, so that nobody has to wait for it.
+    Issue { permit: Permit, renew: Option<Tick> },
+    /// Have the file, the database or both cover `tick`, then plan again.
+    Cover { rule: Rule, number: NodeNumber, tick: Tick, file: bool, database: bool },
+    Wait(Wait),
+    /// The clock is too far behind for the present number, but not for this one.
+    Switch(NodeNumber),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wait {
+    pub duration: Duration,
+    /// The longest that the wait may take in all.
+    pub patience: Duration,
+    pub lag: Lag,
+}
+
+impl Node {
+    /// Changes nothing. Read `last` from the word before `now` from the clock: the other way round,
+    /// another process's newer ID would look like a clock that is behind.
+    pub fn plan(&self, last: Id, now: WallTime, database: &Database) -> Result<Plan, Refusal> {
+        let config = self.config?;
+        let identity = self.identity.ok_or(Refusal::Starting)?;
+        let rule = &config.rule;
+        if now < rule.layout.epoch() {
+            return Err(Refusal::BeforeEpoch { epoch: rule.layout.epoch(), now });
+        }
+        database.check_layout(&rule.layout)?;
+        self.check_file_layout(rule, now)?;
+
+        let plan = self.plan_as(identity, rule, last, now, database);
+        // The two numbers take turns, so a spare is not used up by one bad clock.
+        let other = if identity.number == config.node { config.spare } else { Some(config.node) };
+        if let (Err(Refusal::ClockBehind(_) | Refusal::LayoutUsedUp { .. }), Some(other)) =
+            (plan, other)
+        {
+            let other = self.fresh_identity(&rule.layout, other);
+            if self.plan_as(other, rule, other.resumed_from, now, database).is_ok() {
+                return Ok(Plan::Switch(other.number));
+            }
+        }
+        plan
+    }
+
+    fn plan_as(
+        &self,
+        Identity { number, resumed_from }: Identity,
+        rule: &Rule,
+        last: Id,
+        now: WallTime,
+        database: &Database,
+    ) -> Result<Plan, Refusal> {
+        let layout = &rule.layout;
+        let earliest = database.earliest(layout, number);
+        let mut candidate = rule.candidate(last, earliest, now);
+        if candidate.origin == Origin::FullTick && last == resumed_from {
+            candidate.origin = Origin::Horizon;
+        }
+        let tick = candidate.tick;
+        if tick > layout.last_tick() {
+            return Err(Refusal::LayoutUsedUp { end: layout.end() });
+        }
+        let lag = Lag { now, needed: layout.start_of(tick), origin: candidate.origin };
+        let verdict = rule.judge(candidate, now);
+        if verdict == Verdict::TooFar {
+            return Err(Refusal::ClockBehind(lag));
+        }
+        let for_place = Duration::max(
+            self.ledger.wait_for_place(Keeper::File, layout, number, now)?,
+            database.stored().ledger.wait_for_place(Keeper::Database, layout, number, now)?,
+        );
+        if let Verdict::Wait(duration) = verdict {
+            return Ok(Plan::Wait(Wait { duration, patience: rule.patience(lag.origin), lag }));
+        }
+        if !for_place.is_zero() {
+            let lag = Lag { now, needed: now.plus(for_place), origin: Origin::Horizon };
+            return Ok(Plan::Wait(Wait { duration: for_place, patience: REACH, lag }));
+        }
+
+        let covering = |covered: Option<Tick>| covered.filter(|covered| *covered >= tick);
+        let in_file = covering(self.ledger.horizon(layout, number).map(|id| layout.tick_of(id)));
+        let in_database = covering(database.covered(layout, number));
+        let (Some(in_file), Some(in_database)) = (in_file, in_database) else {
+            let (file, database) = (in_file.is_none(), in_database.is_none());
+            return Ok(Plan::Cover { rule: *rule, number, tick, file, database });
+        };
+        // The permit ends halfway to the file's horizon, which brings its holder back here in time
+        // to ask for the next one. An idle node thus writes nothing.
+        let halfway = Tick(in_file.0 - layout.ticks_in(REACH / 2));
+        let renew = (tick > halfway && in_file < layout.last_tick()).then_some(tick);
+        let latest = if tick > halfway { in_file } else { halfway }.min(in_database);
+        Ok(Plan::Issue { permit: Permit::new(*rule, number, earliest, latest), renew })
+    }
+}

@@ -1,0 +1,34 @@
+//! Every reason for which the generator says no.
+
+use crate::horizon::Keeper;
+use crate::horizon::file::FileError;
+use crate::id::{Id, NodeNumber};
+use crate::layout::Layout;
+use crate::rule::Origin;
+use crate::settings::SettingError;
+use crate::time::WallTime;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// The background worker has not yet read the settings and the horizon file.
+    Starting,
+    Setting(SettingError),
+    File(FileError),
+    FileNotWritten { errno: i32 },
+    FileTooSlow,
+    ClockBehind(Lag),
+    BeforeEpoch { epoch: WallTime, now: WallTime },
+    LayoutUsedUp { end: WallTime },
+    OtherLayout { database: Layout, server: Layout },
+    LayoutTooLow { keeper: Keeper, old: Layout, new: Layout, highest: Id },
+    NoPlaceForHorizon { keeper: Keeper, node: NodeNumber, places: usize, free_at: WallTime },
+    AdvanceTooFar { id: Id, time: WallTime, now: WallTime },
+}
+
+/// The clock has not reached the time of the next ID.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lag {
+    pub now: WallTime,
+    pub needed: WallTime,
+    pub origin: Origin,
+}
