@@ -14,15 +14,39 @@ pub enum Refusal {
     Starting,
     Setting(SettingError),
     File(FileError),
-    FileNotWritten { errno: i32 },
+    FileNotWritten {
+        errno: i32,
+    },
     FileTooSlow,
     ClockBehind(Lag),
-    BeforeEpoch { epoch: WallTime, now: WallTime },
-    LayoutUsedUp { end: WallTime },
-    OtherLayout { database: Layout, server: Layout },
-    LayoutTooLow { keeper: Keeper, old: Layout, new: Layout, highest: Id },
-    NoPlaceForHorizon { keeper: Keeper, node: NodeNumber, places: usize, free_at: WallTime },
-    AdvanceTooFar { id: Id, time: WallTime, now: WallTime },
+    BeforeEpoch {
+        epoch: WallTime,
+        now: WallTime,
+    },
+    LayoutUsedUp {
+        end: WallTime,
+    },
+    OtherLayout {
+        database: Layout,
+        server: Layout,
+    },
+    LayoutTooLow {
+        keeper: Keeper,
+        old: Layout,
+        new: Layout,
+        highest: Id,
+    },
+    NoPlaceForHorizon {
+        keeper: Keeper,
+        node: NodeNumber,
+        places: usize,
+        free_at: WallTime,
+    },
+    AdvanceTooFar {
+        id: Id,
+        time: WallTime,
+        now: WallTime,
+    },
 }
 
 /// The clock has not reached the time of the next ID.

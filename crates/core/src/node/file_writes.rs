@@ -10,11 +10,12 @@ use crate::time::WallTime;
 pub(super) struct Writes {
     requested: Option<Tick>,
     failures: u64,
-    last_errno: i32,
+    /// The error number of the last write, if it failed.
+    failing: Option<i32>,
 }
 
 impl Writes {
-    pub(super) const NONE: Self = Self { requested: None, failures: 0, last_errno: 0 };
+    pub(super) const NONE: Self = Self { requested: None, failures: 0, failing: None };
 
     pub(super) fn forget_request(&mut self) {
         self.requested = None;
@@ -33,40 +34,46 @@ impl Node {
         self.writes.requested = self.writes.requested.max(Some(tick));
     }
 
-    /// The count of failed writes, and the last one's error number.
-    pub fn write_failures(&self) -> (u64, i32) {
-        (self.writes.failures, self.writes.last_errno)
+    pub fn write_failures(&self) -> u64 {
+        self.writes.failures
     }
 
-    /// Takes up the open request, if there is one that the file does not yet meet.
+    /// The error number of the last write, if it failed.
+    pub fn failing_write(&self) -> Option<i32> {
+        self.writes.failing
+    }
+
+    /// Takes up the open request, if the file does not yet meet it. After a failure there is always
+    /// a write, so that an idle node finds out when its disk works again.
     pub fn begin_write(&mut self, now: WallTime) -> Option<FileWrite> {
-        let requested = self.writes.requested.take()?;
+        let requested = self.writes.requested.take();
         let (rule, number) = (self.config.ok()?.rule, self.number()?);
         let layout = rule.layout;
-        // A request made under a clock that has since been set back must not burn the future.
-        let tick = requested.min(layout.tick_at(now.plus(rule.policy.max_lead)));
-        let needed = Tick(tick.0 + layout.ticks_in(REACH / 2)).min(layout.last_tick());
         let covered = self.horizon().map(|horizon| layout.tick_of(horizon));
-        if tick < Tick::FIRST || covered >= Some(needed) {
-            return None;
-        }
+        let is_unmet = |tick: &Tick| {
+            let needed = Tick(tick.0 + layout.ticks_in(REACH / 2)).min(layout.last_tick());
+            *tick >= Tick::FIRST && covered < Some(needed)
+        };
+        // A request made under a clock that has since been set back must not burn the future.
+        let reachable = layout.tick_at(now.plus(rule.policy.max_lead));
         let mut ledger = self.ledger;
-        ledger.extend(&layout, number, tick);
+        match requested.map(|tick| tick.min(reachable)).filter(is_unmet) {
+            Some(tick) => ledger.extend(&layout, number, tick),
+            None if self.writes.failing.is_none() => return None,
+            None => {}
+        }
         Some(FileWrite { record: Record { layout, switch: self.switch, ledger } })
     }
 
     /// Report success only after the sync: from here on IDs are issued up to the new horizon, and
     /// a crash must find it.
     pub fn end_write(&mut self, write: FileWrite, outcome: Result<(), i32>) {
-        match outcome {
-            Ok(()) => {
-                self.ledger = write.record.ledger;
-                self.former_layout = None;
-            }
-            Err(errno) => {
-                self.writes.failures += 1;
-                self.writes.last_errno = errno;
-            }
+        self.writes.failing = outcome.err();
+        if outcome.is_ok() {
+            self.ledger = write.record.ledger;
+            self.former_layout = None;
+        } else {
+            self.writes.failures += 1;
         }
     }
 }

@@ -15,9 +15,18 @@ use crate::word::Permit;
 pub enum Plan {
     /// Claim under this permit. With `renew`, first ask for the file to be moved on from that
     /// tick, so that nobody has to wait for it.
-    Issue { permit: Permit, renew: Option<Tick> },
+    Issue {
+        permit: Permit,
+        renew: Option<Tick>,
+    },
     /// Have the file, the database or both cover `tick`, then plan again.
-    Cover { rule: Rule, number: NodeNumber, tick: Tick, file: bool, database: bool },
+    Cover {
+        rule: Rule,
+        number: NodeNumber,
+        tick: Tick,
+        file: bool,
+        database: bool,
+    },
     Wait(Wait),
     /// The clock is too far behind for the present number, but not for this one.
     Switch(NodeNumber),
@@ -29,6 +38,8 @@ pub struct Wait {
     /// The longest that the wait may take in all.
     pub patience: Duration,
     pub lag: Lag,
+    /// The tick is full and the clock is right: a busy node's normal pace.
+    pub is_for_next_tick: bool,
 }
 
 impl Node {
@@ -86,11 +97,15 @@ impl Node {
             database.stored().ledger.wait_for_place(Keeper::Database, layout, number, now)?,
         );
         if let Verdict::Wait(duration) = verdict {
-            return Ok(Plan::Wait(Wait { duration, patience: rule.patience(lag.origin), lag }));
+            let is_for_next_tick =
+                lag.origin == Origin::FullTick && duration <= layout.tick_length();
+            let patience = rule.patience(lag.origin);
+            return Ok(Plan::Wait(Wait { duration, patience, lag, is_for_next_tick }));
         }
         if !for_place.is_zero() {
             let lag = Lag { now, needed: now.plus(for_place), origin: Origin::Horizon };
-            return Ok(Plan::Wait(Wait { duration: for_place, patience: REACH, lag }));
+            let wait = Wait { duration: for_place, patience: REACH, lag, is_for_next_tick: false };
+            return Ok(Plan::Wait(wait));
         }
 
         let covering = |covered: Option<Tick>| covered.filter(|covered| *covered >= tick);

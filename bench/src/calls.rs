@@ -1,0 +1,43 @@
+//! The cost of one call.
+
+use snowflake_tests::Server;
+
+use crate::measure::{median, net_nanos, over_rows, seconds};
+use crate::report::{self, Target};
+
+/// IDs a second that the default layout has room for.
+const CAP: f64 = 4_096_000.0;
+
+pub fn next_against_nextval(server: &mut Server) {
+    server.set("snowflake_id.max_clock_lead", "1h").restart();
+    server.connect().run("CREATE SEQUENCE s");
+    for (clients, target) in [
+        (1, Target::AtLeast(5.0, Some(10.0))),
+        (2, Target::AtLeast(3.0, Some(5.0))),
+        (8, Target::AtLeast(3.0, Some(5.0))),
+    ] {
+        let nanos = net_nanos(server, clients, 4_000_000, ["snowflake_next()", "nextval('s')"]);
+        let plural = if clients == 1 { "" } else { "s" };
+        let name =
+            format!("`snowflake_next()` against `nextval()`, cap lifted, {clients} client{plural}");
+        report::speed_up(&name, nanos, target);
+    }
+}
+
+/// Not net of anything: the query's own work is done while the generator waits for a tick.
+pub fn sustained(server: &mut Server) {
+    const IDS: u32 = 20_000_000;
+    let mut session = server.connect();
+    session.next_id();
+    let query = over_rows("snowflake_next()", IDS);
+    let rate = median((0..5).map(|_| f64::from(IDS) / seconds(|| session.run(&query))));
+    let name = "Default settings, sustained, against the layout's cap";
+    let target = Target::AtLeast(0.95, Some(0.99));
+    report::row(name, &format!("{rate:.0}/s"), &format!("{CAP}/s"), rate / CAP, target);
+}
+
+pub fn uuid_v4(server: &mut Server) {
+    let nanos = net_nanos(server, 1, 1_000_000, ["uuid_v4_opaque()", "gen_random_uuid()"]);
+    let name = "`uuid_v4_opaque()` against `gen_random_uuid()`";
+    report::speed_up(name, nanos, Target::AtLeast(12.0, Some(25.0)));
+}

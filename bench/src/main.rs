@@ -1,0 +1,42 @@
+//! Measures snowflake_id beside what it replaces, on one server in one run. Arguments choose groups
+//! by name. `docs/performance.md` explains the method.
+
+mod calls;
+mod inserts;
+mod measure;
+mod report;
+
+use snowflake_tests::Server;
+
+type Group = (&'static str, fn(&mut Server));
+
+const GROUPS: &[Group] = &[
+    ("next", calls::next_against_nextval),
+    ("sustained", calls::sustained),
+    ("uuid", calls::uuid_v4),
+    ("inserts", inserts::under_pgbench),
+    ("idle", inserts::first_after_idle),
+];
+
+fn main() {
+    let chosen: Vec<String> = std::env::args().skip(1).collect();
+    let names = GROUPS.iter().map(|(name, _)| *name).collect::<Vec<_>>();
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
+        eprintln!("error: there is no group {unknown:?}; the groups are {}", names.join(", "));
+        std::process::exit(2);
+    }
+    let settings =
+        [("fsync", "on"), ("jit", "off"), ("shared_buffers", "1GB"), ("max_wal_size", "8GB")];
+    for (at, (_, run)) in GROUPS
+        .iter()
+        .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name))
+        .enumerate()
+    {
+        // A server for each group, so that IDs that one ran ahead of the clock do not delay the next.
+        let mut server = Server::new().with_real_clock().with_settings(&settings).ready();
+        if at == 0 {
+            report::heading(&server.connect().text("SHOW server_version"));
+        }
+        run(&mut server);
+    }
+}

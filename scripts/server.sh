@@ -1,0 +1,43 @@
+# Sourced by the other scripts: moves to the project's root and finds the server to build for.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+OLDEST_MAJOR=14
+NEWEST_MAJOR=18
+TARGET_DIR=${CARGO_TARGET_DIR:-target}
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+# Prints PG_CONFIG if it is given, else the one on the PATH, else that of Debian's newest server.
+# The one on the PATH may belong to client libraries alone.
+find_pg_config() {
+    if [ -n "${PG_CONFIG:-}" ]; then
+        command -v "$PG_CONFIG"
+        return
+    fi
+    local bindir
+    for bindir in "$(pg_config --bindir 2>/dev/null)" $(seq -f /usr/lib/postgresql/%g/bin "$NEWEST_MAJOR" -1 "$OLDEST_MAJOR"); do
+        if [ -x "$bindir/postgres" ]; then
+            echo "$bindir/pg_config"
+            return
+        fi
+    done
+    return 1
+}
+
+# Sets PG_CONFIG and PG_MAJOR.
+require_server() {
+    local found
+    found=$(find_pg_config) ||
+        fail "found no ${PG_CONFIG:-PostgreSQL server}; give the path of its pg_config as PG_CONFIG"
+    export PG_CONFIG=$found
+    PG_MAJOR=$("$PG_CONFIG" --version | sed -E 's/^[^0-9]*([0-9]+).*/\1/')
+    [ "$PG_MAJOR" -ge "$OLDEST_MAJOR" ] && [ "$PG_MAJOR" -le "$NEWEST_MAJOR" ] ||
+        fail "$PG_CONFIG is PostgreSQL $PG_MAJOR; snowflake_id needs $OLDEST_MAJOR to $NEWEST_MAJOR"
+    # One folder for each version, so that a library is never installed into another's server.
+    BUILD_DIR=$TARGET_DIR/pg$PG_MAJOR
+}

@@ -1,0 +1,109 @@
+//! One slot for each backend, with its last ID and its counts.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI32, AtomicI64};
+use std::time::Duration;
+
+use pgrx::prelude::*;
+use snowflake_core::id::Id;
+
+use crate::error::Error;
+use crate::local::ProcessLocal;
+use crate::shmem::Shared;
+
+const NO_ID: i64 = -1;
+
+static OWN: ProcessLocal<Cell<Option<&'static Slot>>> = ProcessLocal::new(Cell::new(None));
+
+#[derive(Clone, Copy)]
+pub enum Count {
+    Ids,
+    FullTicks,
+    WaitedMicros,
+    Refusals,
+}
+
+/// Only its backend writes to a slot, so counting needs no atomic addition and no shared line.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Slot {
+    /// Zero while no session has the slot.
+    pid: AtomicI32,
+    last_id: AtomicI64,
+    /// These run on from session to session, so the server's totals are their sums.
+    counts: [AtomicI64; 4],
+    counts_before_session: [AtomicI64; 4],
+}
+
+impl Slot {
+    #[inline]
+    pub fn add(&self, count: Count, amount: i64) {
+        let count = &self.counts[count as usize];
+        count.store(count.load(Relaxed).wrapping_add(amount), Relaxed);
+    }
+
+    pub fn add_wait(&self, waited: Duration) {
+        self.add(Count::WaitedMicros, waited.as_micros() as i64);
+    }
+
+    #[inline]
+    pub fn note_issued(&self, id: Id) {
+        self.last_id.store(id.get(), Relaxed);
+        self.add(Count::Ids, 1);
+    }
+
+    pub fn pid(&self) -> Option<i32> {
+        Some(self.pid.load(Relaxed)).filter(|pid| *pid != 0)
+    }
+
+    pub fn last_id(&self) -> Option<Id> {
+        Id::new(self.last_id.load(Relaxed))
+    }
+
+    pub fn of_session(&self, count: Count) -> i64 {
+        let before = self.counts_before_session[count as usize].load(Relaxed);
+        self.counts[count as usize].load(Relaxed) - before
+    }
+}
+
+pub fn total(shared: &Shared, count: Count) -> i64 {
+    shared.slots.iter().map(|slot| slot.counts[count as usize].load(Relaxed)).sum()
+}
+
+pub fn own_last_id() -> Option<Id> {
+    OWN.get()?.last_id()
+}
+
+pub fn forget_own_last_id() {
+    if let Some(slot) = OWN.get() {
+        slot.last_id.store(NO_ID, Relaxed);
+    }
+}
+
+/// This backend's slot, which it takes on its first call.
+pub fn own(shared: &'static Shared) -> Result<&'static Slot, Error> {
+    if let Some(slot) = OWN.get() {
+        return Ok(slot);
+    }
+    // SAFETY: a process that runs SQL has a PGPROC, and that lies in the array of all of them.
+    let (index, pid) =
+        unsafe { (pg_sys::MyProc.offset_from((*pg_sys::ProcGlobal).allProcs), pg_sys::MyProcPid) };
+    let slot = shared.slots.get(index as usize).ok_or(Error::NotABackend)?;
+    // SAFETY: the callback has the signature that PostgreSQL expects, and ignores its argument.
+    unsafe { pg_sys::before_shmem_exit(Some(release), pg_sys::Datum::from(0)) };
+    for (before, count) in slot.counts_before_session.iter().zip(&slot.counts) {
+        before.store(count.load(Relaxed), Relaxed);
+    }
+    slot.last_id.store(NO_ID, Relaxed);
+    slot.pid.store(pid, Relaxed);
+    OWN.set(Some(slot));
+    Ok(slot)
+}
+
+extern "C-unwind" fn release(_code: c_int, _argument: pg_sys::Datum) {
+    if let Some(slot) = OWN.get() {
+        slot.pid.store(0, Relaxed);
+    }
+}

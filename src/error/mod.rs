@@ -1,0 +1,196 @@
+//! Every error that a user can meet, mapped to its SQLSTATE, message, detail and hint.
+//! `docs/errors.md` lists them with their ways out.
+
+mod layout;
+mod refusal;
+mod setting;
+
+use std::ffi::CStr;
+use std::time::Duration;
+
+use pgrx::PgSqlErrorCode::{self, *};
+use pgrx::pg_sys::panic::ErrorReport;
+use pgrx::PgLogLevel;
+use snowflake_core::layout::{IdOutOfRange, LayoutError};
+use snowflake_core::refusal::Refusal;
+use snowflake_core::settings::SettingError;
+
+/// The longest that one call waits for the worker, and so for the disk.
+pub const WORKER_PATIENCE: Duration = Duration::from_secs(10);
+
+const WRONG_STATE: PgSqlErrorCode = ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
+const MAY_PASS: PgSqlErrorCode = ERRCODE_SYSTEM_ERROR;
+const BAD_ARGUMENT: PgSqlErrorCode = ERRCODE_INVALID_PARAMETER_VALUE;
+
+pub enum Error {
+    Refused(Box<Refusal>),
+    NotPreloaded,
+    NotABackend,
+    NoLastId,
+    NoEntropy(String),
+    NegativeCount(i64),
+    IdOutOfRange(IdOutOfRange),
+    LayoutArgument(LayoutError),
+    /// The server's layout is needed to read an ID, and its setting is wrong.
+    ServerLayout(SettingError),
+    Assignment(SettingError),
+    SequenceMissing(&'static CStr),
+    StoredLayoutDamaged,
+    ScriptMismatch,
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(Box::new(refusal))
+    }
+}
+
+impl From<IdOutOfRange> for Error {
+    fn from(error: IdOutOfRange) -> Self {
+        Self::IdOutOfRange(error)
+    }
+}
+
+pub struct Message {
+    code: PgSqlErrorCode,
+    pub text: String,
+    pub detail: String,
+    pub hint: String,
+}
+
+impl Message {
+    fn new(
+        code: PgSqlErrorCode,
+        text: impl Into<String>,
+        detail: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Self {
+        Self { code, text: text.into(), detail: detail.into(), hint: hint.into() }
+    }
+
+    pub fn notice(text: String) -> Self {
+        Self::new(ERRCODE_SUCCESSFUL_COMPLETION, text, "", "")
+    }
+
+    /// The same cause, as the reason why something else could not be done.
+    fn prevents(mut self, action: &str) -> Self {
+        let verb = if self.code == MAY_PASS { "could not" } else { "cannot" };
+        self.text = format!("{verb} {action}: {}", self.text);
+        self
+    }
+
+    pub fn report(self, level: PgLogLevel) {
+        let mut report = ErrorReport::new(self.code, self.text, "snowflake_id");
+        if !self.detail.is_empty() {
+            report = report.set_detail(self.detail);
+        }
+        if !self.hint.is_empty() {
+            report = report.set_hint(self.hint);
+        }
+        report.report(level);
+    }
+
+    #[cold]
+    fn raise(self) -> ! {
+        self.report(PgLogLevel::ERROR);
+        unreachable!("reporting an error does not return")
+    }
+}
+
+impl Error {
+    /// What is wrong, without what it prevented.
+    pub fn cause(&self) -> Message {
+        match self {
+            Self::Refused(refusal) => refusal::describe(refusal),
+            Self::NotPreloaded => Message::new(
+                WRONG_STATE,
+                "snowflake_id is not in \"shared_preload_libraries\"",
+                "The generator keeps its state in shared memory, which is set up when the server starts.",
+                "Add snowflake_id to \"shared_preload_libraries\" and restart the server.",
+            ),
+            Self::NotABackend => Message::new(
+                WRONG_STATE,
+                "this process is not a backend",
+                "Only sessions and background workers have a slot in shared memory.",
+                "Call the function from a session.",
+            ),
+            Self::NoLastId => Message::new(
+                WRONG_STATE,
+                "this session has not yet taken an ID",
+                "snowflake_last() returns the last ID that this session generated.",
+                "Call snowflake_next() first, or read a new row's ID with RETURNING.",
+            ),
+            Self::NoEntropy(cause) => Message::new(
+                MAY_PASS,
+                "could not seed the random number generator",
+                format!("The operating system said: {cause}."),
+                "Check that the server may call getrandom() or read /dev/urandom.",
+            ),
+            Self::NegativeCount(count) => Message::new(
+                BAD_ARGUMENT,
+                "the size of a batch must not be negative",
+                format!("The size is {count}."),
+                "Ask for zero or more IDs.",
+            ),
+            Self::IdOutOfRange(IdOutOfRange { value, highest }) => Message::new(
+                ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+                format!("{value} is out of range for an ID"),
+                format!("IDs of this layout run from 0 to {highest}."),
+                "Check the value, and that the layout is the one that made it.",
+            ),
+            Self::LayoutArgument(error) => {
+                let (detail, hint) = layout::explain(error);
+                Message::new(BAD_ARGUMENT, "invalid layout", detail, hint)
+            }
+            Self::ServerLayout(error) => setting::describe(WRONG_STATE, error),
+            Self::Assignment(error) => setting::describe(BAD_ARGUMENT, error),
+            Self::SequenceMissing(name) => Message::new(
+                WRONG_STATE,
+                format!("sequence snowflake_id_internal.{} does not exist", name.to_string_lossy()),
+                "The extension keeps its horizons there, and finds them by name.",
+                "If the schema or the sequence was renamed, give it its name back.",
+            ),
+            Self::StoredLayoutDamaged => Message::new(
+                ERRCODE_DATA_CORRUPTED,
+                "the layout that this database remembers is damaged",
+                "The sequences layout_epoch and layout_shape in the schema snowflake_id_internal do not hold a layout.",
+                "If a restore is running, wait for it. Otherwise set both from a dump of this database.",
+            ),
+            Self::ScriptMismatch => Message::new(
+                WRONG_STATE,
+                "the function's SQL definition does not match the snowflake_id library",
+                "It declares other result columns than the library returns.",
+                "Install the library and the scripts of one version, then run ALTER EXTENSION snowflake_id UPDATE.",
+            ),
+        }
+    }
+
+    pub fn message(&self) -> Message {
+        match self {
+            Self::Refused(_) | Self::NotPreloaded | Self::NotABackend => {
+                self.cause().prevents("generate an ID")
+            }
+            _ => self.cause(),
+        }
+    }
+
+    /// Raises the error as the reason why `action` failed.
+    pub fn raise_preventing(self, action: &str) -> ! {
+        self.cause().prevents(action).raise()
+    }
+}
+
+pub trait OrRaise<T> {
+    fn or_raise(self) -> T;
+}
+
+impl<T, E: Into<Error>> OrRaise<T> for Result<T, E> {
+    #[inline(always)]
+    fn or_raise(self) -> T {
+        #[cold]
+        fn raise(error: impl Into<Error>) -> ! {
+            error.into().message().raise()
+        }
+        self.unwrap_or_else(|error| raise(error))
+    }
+}

@@ -1,0 +1,132 @@
+//! Why the generator says no.
+
+use std::io;
+
+use pgrx::PgSqlErrorCode::{ERRCODE_DATA_CORRUPTED, ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED};
+use snowflake_core::horizon::Keeper;
+use snowflake_core::horizon::file::FileError;
+use snowflake_core::refusal::{Lag, Refusal};
+use snowflake_core::rule::Origin;
+use snowflake_core::time::Roughly;
+
+use super::{BAD_ARGUMENT, MAY_PASS, Message, WORKER_PATIENCE, WRONG_STATE, setting};
+use crate::horizon::file::NAME as FILE;
+
+pub fn describe(refusal: &Refusal) -> Message {
+    match *refusal {
+        Refusal::Starting => Message::new(
+            MAY_PASS,
+            "the snowflake_id worker is not running",
+            "The worker applies the settings and writes the horizon file.",
+            "Check the server log, and that \"max_worker_processes\" leaves room for it.",
+        ),
+        Refusal::Setting(error) => setting::describe(WRONG_STATE, &error),
+        Refusal::File(error) => describe_file(error),
+        Refusal::FileNotWritten { errno } => Message::new(
+            MAY_PASS,
+            "the horizon file could not be written",
+            format!("Writing \"{FILE}\" in the data directory failed: {}.", os_error(errno)),
+            "Free disk space or repair the file's permissions. IDs resume by themselves.",
+        ),
+        Refusal::FileTooSlow => Message::new(
+            MAY_PASS,
+            "the horizon file was not written in time",
+            format!("The snowflake_id worker did not catch up within {}.", Roughly(WORKER_PATIENCE)),
+            "Check the data directory's disk, and that the worker is running.",
+        ),
+        Refusal::ClockBehind(Lag { now, needed, origin }) => Message::new(
+            MAY_PASS,
+            match origin {
+                Origin::Horizon => "the clock is behind the horizon of IDs that may have been issued",
+                _ => "the clock is behind the last one issued",
+            },
+            format!("The clock reads {now}, which is {} behind.", Roughly(needed.since(now))),
+            "Correct the clock, set \"snowflake_id.spare_machine\", or raise \"snowflake_id.max_clock_lead\".",
+        ),
+        Refusal::BeforeEpoch { epoch, now } => Message::new(
+            WRONG_STATE,
+            "the layout's epoch is in the future",
+            format!("The epoch is {epoch}, and the clock reads {now}."),
+            "Correct the clock, or choose an earlier epoch in \"snowflake_id.layout\" and restart.",
+        ),
+        Refusal::LayoutUsedUp { end } => Message::new(
+            ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,
+            "the layout's time is used up",
+            format!("The layout has no IDs from {end} on."),
+            "Correct the clock if it is wrong. Otherwise choose a \"snowflake_id.layout\" that lasts longer and whose IDs lie above the old ones.",
+        ),
+        Refusal::OtherLayout { database, server } => Message::new(
+            WRONG_STATE,
+            "this database has issued IDs under another layout",
+            format!("The database's layout is \"{database}\", and the server's is \"{server}\"."),
+            "Set \"snowflake_id.layout\" to the database's and restart, or call snowflake_accept_layout().",
+        ),
+        Refusal::LayoutTooLow { keeper, old, new, highest } => Message::new(
+            WRONG_STATE,
+            "IDs of the server's layout would not lie above the old ones",
+            format!(
+                "Under \"{old}\", {} records IDs up to {highest}. The server's layout is \"{new}\".",
+                name(keeper)
+            ),
+            "Set \"snowflake_id.layout\" back, or to one with higher IDs, and restart. If the old IDs were only a trial, see \"Choosing another epoch\" in the manual.",
+        ),
+        Refusal::NoPlaceForHorizon { keeper, node, places, free_at } => Message::new(
+            MAY_PASS,
+            "there is no room for the horizon of another node number",
+            format!(
+                "All {places} horizons of {} are ahead of the clock, so {node} gets none before {free_at}.",
+                name(keeper)
+            ),
+            "Correct the clock, or go back to a recent machine number and raise \"snowflake_id.max_clock_lead\".",
+        ),
+        Refusal::AdvanceTooFar { id, time, now } => Message::new(
+            BAD_ARGUMENT,
+            "the ID is too far ahead of the clock",
+            format!("{id} dates from {time}, and the clock reads {now}. No ID could be issued until then."),
+            "Check the clock and that the ID is of this layout, or raise \"snowflake_id.max_clock_lead\".",
+        ),
+    }
+}
+
+fn describe_file(error: FileError) -> Message {
+    let fault = match error {
+        FileError::Unreadable { errno } => {
+            return Message::new(
+                MAY_PASS,
+                "the horizon file could not be read",
+                format!("Reading \"{FILE}\" in the data directory failed: {}.", os_error(errno)),
+                "Repair the file's permissions or its disk. IDs resume by themselves.",
+            );
+        }
+        FileError::NewerVersion(version) => {
+            return Message::new(
+                WRONG_STATE,
+                "the horizon file is from a newer snowflake_id",
+                format!("\"{FILE}\" in the data directory has format version {version}."),
+                "Install the version of snowflake_id that wrote it.",
+            );
+        }
+        FileError::WrongSize => "has the wrong size",
+        FileError::WrongMagic => "does not begin like a horizon file",
+        FileError::WrongChecksum => "fails its checksum",
+        FileError::WrongContents => "holds no valid layout",
+    };
+    Message::new(
+        ERRCODE_DATA_CORRUPTED,
+        "the horizon file is damaged",
+        format!("\"{FILE}\" in the data directory {fault}."),
+        "Make sure that the clock is past every ID issued here, or set an unused machine number. Then remove the file and reload the configuration.",
+    )
+}
+
+fn name(keeper: Keeper) -> &'static str {
+    match keeper {
+        Keeper::File => "the horizon file",
+        Keeper::Database => "this database",
+    }
+}
+
+/// ASCII only: the C library may answer in a locale whose encoding is not the database's.
+fn os_error(errno: i32) -> String {
+    io::Error::from_raw_os_error(errno).to_string().replace(|c: char| !c.is_ascii(), "?")
+}

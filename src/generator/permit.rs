@@ -1,0 +1,68 @@
+//! This backend's permit, which lasts no longer than the sequences that cover it.
+
+use std::cell::Cell;
+
+use pgrx::pg_sys::{self, Oid};
+use snowflake_core::word::Permit;
+
+use crate::backends::Slot;
+use crate::error::Error;
+use crate::horizon::sequences;
+use crate::local::ProcessLocal;
+use crate::shmem::Shared;
+
+#[derive(Clone, Copy)]
+pub struct Held {
+    pub permit: Permit,
+    pub claimant: Claimant,
+}
+
+/// This backend, as of one generation of the shared state.
+#[derive(Clone, Copy)]
+pub struct Claimant {
+    pub shared: &'static Shared,
+    pub slot: &'static Slot,
+    pub generation: u64,
+}
+
+impl Claimant {
+    #[inline(always)]
+    pub fn is_current(&self) -> bool {
+        self.shared.generation() == self.generation
+    }
+}
+
+static HELD: ProcessLocal<Cell<Option<Held>>> = ProcessLocal::new(Cell::new(None));
+static INSTANCE: ProcessLocal<Cell<Option<Oid>>> = ProcessLocal::new(Cell::new(None));
+static WATCHING: ProcessLocal<Cell<bool>> = ProcessLocal::new(Cell::new(false));
+
+#[inline(always)]
+pub fn held() -> Option<Held> {
+    HELD.get()
+}
+
+/// Keeps a permit, unless the extension was replaced while it was being worked out.
+pub fn hold(instance: Oid, held: Held) {
+    HELD.set((INSTANCE.get() == Some(instance)).then_some(held));
+}
+
+/// The extension's instance in this database, which is watched from here on.
+pub fn watched_instance() -> Result<Oid, Error> {
+    if let Some(instance) = INSTANCE.get() {
+        return Ok(instance);
+    }
+    if !WATCHING.get() {
+        // SAFETY: the callback has the signature that PostgreSQL expects, and ignores its argument.
+        unsafe { pg_sys::CacheRegisterRelcacheCallback(Some(on_invalidation), 0.into()) };
+        WATCHING.set(true);
+    }
+    sequences::instance().inspect(|instance| INSTANCE.set(Some(*instance)))
+}
+
+/// Runs when the extension is dropped, or its creation rolled back. The invalid OID means "all".
+extern "C-unwind" fn on_invalidation(_argument: pg_sys::Datum, relation: Oid) {
+    if relation == pg_sys::InvalidOid || Some(relation) == INSTANCE.get() {
+        INSTANCE.set(None);
+        HELD.set(None);
+    }
+}

@@ -1,0 +1,162 @@
+//! Everything but the usual call: carries out the node's plans until a claim succeeds.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use pgrx::pg_sys;
+use snowflake_core::id::Tick;
+use snowflake_core::node::{Node, Plan, Wait};
+use snowflake_core::refusal::Refusal;
+use snowflake_core::settings::Config;
+
+use super::permit::{self, Claimant, Held};
+use crate::backends::{self, Count, Slot};
+use crate::error::{Error, WORKER_PATIENCE};
+use crate::horizon::database;
+use crate::shmem::{self, Shared};
+use crate::{clock, log, wait, worker};
+
+/// How much longer than foreseen a wait may take before the clock counts as stuck.
+const CLOCK_SLACK: Duration = Duration::from_secs(1);
+
+#[cold]
+#[inline(never)]
+pub fn until<T>(claim: impl Fn() -> Option<T>) -> Result<T, Error> {
+    let shared = shmem::get()?;
+    // SAFETY: both only raise PostgreSQL's usual errors.
+    unsafe {
+        pg_sys::PreventCommandIfReadOnly(c"snowflake_next()".as_ptr());
+        pg_sys::PreventCommandIfParallelMode(c"snowflake_next()".as_ptr());
+    }
+    let mut call = Call::new(shared, backends::own(shared)?);
+    loop {
+        if let Err(error) = call.step() {
+            if let Error::Refused(refusal) = &error {
+                call.slot.add(Count::Refusals, 1);
+                log::refusal(shared, **refusal);
+            }
+            return Err(error);
+        }
+        if let Some(claimed) = claim() {
+            return Ok(claimed);
+        }
+        pgrx::check_for_interrupts!();
+    }
+}
+
+/// One call's account of how long it has waited, and for what.
+struct Call {
+    shared: &'static Shared,
+    slot: &'static Slot,
+    /// The wait in progress, and the time spent on it.
+    clock_wait: Option<(Wait, Duration)>,
+    worker_wait: Duration,
+    write_failures_before: Option<u64>,
+}
+
+impl Call {
+    fn new(shared: &'static Shared, slot: &'static Slot) -> Self {
+        let worker_wait = Duration::ZERO;
+        Self { shared, slot, clock_wait: None, worker_wait, write_failures_before: None }
+    }
+
+    fn step(&mut self) -> Result<(), Error> {
+        let shared = self.shared;
+        // Both come first: a change after this point must void the permit, or end the wait.
+        let claimant = Claimant { shared, slot: self.slot, generation: shared.generation() };
+        let turns = shared.worker_turns.load(Ordering::SeqCst);
+        let instance = permit::watched_instance()?;
+        let database = database::recent(shared, instance)?;
+        log::watch_clock(shared);
+
+        let mut state = shared.lock();
+        let last = shared.word.0.last();
+        let plan = state.node.plan(last, clock::wall(), &database);
+        let (number, worker) = (state.node.number(), state.worker);
+        // Under the lock that the plan was made under, so that two backends cannot both switch.
+        let request: Option<Tick> = match plan {
+            Ok(Plan::Switch(to)) => {
+                state.node.switch_to(&shared.word.0, to);
+                None
+            }
+            Ok(Plan::Issue { renew, .. }) => renew,
+            Ok(Plan::Cover { tick, file: true, .. }) => {
+                self.check_writes(&state.node)?;
+                Some(tick)
+            }
+            _ => None,
+        };
+        if let Some(tick) = request {
+            state.node.request_write(tick);
+        }
+        drop(state);
+        worker::wake(request.and(worker));
+
+        match plan {
+            Ok(Plan::Issue { permit, .. }) => permit::hold(instance, Held { permit, claimant }),
+            Ok(Plan::Cover { rule, number, tick, file, database }) => {
+                // The worker is syncing the file meanwhile.
+                if database {
+                    database::update(shared, |known| known.cover(&rule.layout, number, tick))?;
+                }
+                if file {
+                    self.wait_for_worker(turns, Refusal::FileTooSlow)?;
+                }
+            }
+            Ok(Plan::Wait(wait)) => self.wait_for_clock(wait)?,
+            Ok(Plan::Switch(to)) => {
+                log::switch(shared, number.unwrap_or(to), to, "the clock is too far behind");
+            }
+            Err(Refusal::Starting) => self.wait_for_worker(turns, Refusal::Starting)?,
+            Err(refusal) => return Err(refusal.into()),
+        }
+        Ok(())
+    }
+
+    /// Refuses if a write has failed since this call first asked for one.
+    fn check_writes(&mut self, node: &Node) -> Result<(), Refusal> {
+        let before = *self.write_failures_before.get_or_insert(node.write_failures());
+        match node.failing_write() {
+            Some(errno) if node.write_failures() > before => Err(Refusal::FileNotWritten { errno }),
+            _ => Ok(()),
+        }
+    }
+
+    fn wait_for_worker(&mut self, turns: u64, too_slow: Refusal) -> Result<(), Refusal> {
+        let left = WORKER_PATIENCE.checked_sub(self.worker_wait).ok_or(too_slow)?;
+        self.worker_wait += self.timed(|| wait::for_worker(self.shared, turns, left));
+        Ok(())
+    }
+
+    fn wait_for_clock(&mut self, wait: Wait) -> Result<(), Refusal> {
+        // A new target is a new wait: others may fill tick after tick ahead of this caller.
+        let same = self.clock_wait.filter(|(earlier, _)| earlier.lag.needed == wait.lag.needed);
+        let spent = same.map_or(Duration::ZERO, |(_, spent)| spent);
+        if spent > wait.patience + CLOCK_SLACK {
+            return Err(Refusal::ClockBehind(wait.lag));
+        }
+        self.clock_wait = Some((wait, spent + self.timed(|| wait::for_clock(wait.duration))));
+        Ok(())
+    }
+
+    fn timed(&self, wait: impl FnOnce()) -> Duration {
+        let start = clock::monotonic();
+        wait();
+        let waited = clock::monotonic().since(start);
+        self.slot.add_wait(waited);
+        waited
+    }
+}
+
+/// The settings in force. Just after a start, waits for the worker to apply them.
+pub fn config(shared: &'static Shared) -> Result<Config, Error> {
+    let mut call = Call::new(shared, backends::own(shared)?);
+    loop {
+        let turns = shared.worker_turns.load(Ordering::SeqCst);
+        let config = shared.lock().node.config();
+        match config {
+            Err(Refusal::Starting) => call.wait_for_worker(turns, Refusal::Starting)?,
+            _ => return Ok(config?),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Reads and writes the horizon file. Only the worker does.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::FileExt;
+
+use snowflake_core::horizon::file::{FILE_BYTES, FileError, Record};
+
+/// Relative to the data directory, which is every server process's working directory.
+pub const NAME: &str = "snowflake_id.horizon";
+const NEW_NAME: &str = "snowflake_id.horizon.tmp";
+
+/// `None` is a new server.
+pub fn read() -> Result<Option<Record>, FileError> {
+    let mut bytes = Vec::new();
+    let most = FILE_BYTES as u64 + 1;
+    match File::open(NAME).and_then(|file| file.take(most).read_to_end(&mut bytes)) {
+        Ok(_) => Record::decode(&bytes).map(Some),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(FileError::Unreadable { errno: errno(&error) }),
+    }
+}
+
+/// Returns once the record is on the disk, whatever `fsync` is set to; else the error's number.
+pub fn write(record: &Record) -> Result<(), i32> {
+    let bytes = record.encode();
+    // Opened each time, so that a file that someone has removed is made again. Writing all of it
+    // each time also makes a sync after a failed one trustworthy.
+    let written = match File::options().write(true).open(NAME) {
+        Ok(file) => file.write_all_at(&bytes, 0).and_then(|()| file.sync_data()),
+        Err(error) if error.kind() == ErrorKind::NotFound => create(&bytes),
+        Err(error) => Err(error),
+    };
+    written.map_err(|error| errno(&error))
+}
+
+/// By way of another name, so that a crash cannot leave an empty file, which would count as damaged.
+fn create(bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::create(NEW_NAME)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    fs::rename(NEW_NAME, NAME)?;
+    // Later writes do not sync the directory, so a name that may not last must not stay.
+    File::open(".").and_then(|directory| directory.sync_all()).inspect_err(|_| {
+        let _ = fs::remove_file(NAME);
+    })
+}
+
+fn errno(error: &io::Error) -> i32 {
+    error.raw_os_error().unwrap_or(libc::EIO)
+}

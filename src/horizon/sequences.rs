@@ -1,0 +1,158 @@
+//! The sequences in which a database keeps its horizons and its layout. Unlike rows, their values
+//! survive a rollback, and they reach the WAL the moment they are set.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::Oid;
+use pgrx::prelude::*;
+use pgrx::{IntoDatum, direct_function_call};
+use snowflake_core::horizon::Ledger;
+use snowflake_core::horizon::database::{PLACES, Stored};
+use snowflake_core::id::Id;
+use snowflake_core::layout::{Layout, PackedLayout};
+
+use crate::error::Error;
+
+const SCHEMA: &CStr = c"snowflake_id_internal";
+/// pg_dump reads sequences in the order of their names. With the floor after the horizons, a value
+/// that moves into the floor during a dump is found in one place or the other.
+const FLOOR: &CStr = c"horizon_floor";
+const HORIZONS: [&CStr; PLACES] = [
+    c"horizon_1",
+    c"horizon_2",
+    c"horizon_3",
+    c"horizon_4",
+    c"horizon_5",
+    c"horizon_6",
+    c"horizon_7",
+    c"horizon_8",
+];
+const EPOCH: &CStr = c"layout_epoch";
+const SHAPE: &CStr = c"layout_shape";
+
+#[derive(Clone, Copy)]
+struct Sequence(Oid);
+
+impl Sequence {
+    fn find(name: &'static CStr) -> Result<Self, Error> {
+        // SAFETY: catalog look-ups inside a transaction. Both give the invalid OID for no match.
+        let oid = unsafe {
+            pg_sys::get_relname_relid(name.as_ptr(), pg_sys::get_namespace_oid(SCHEMA.as_ptr(), true))
+        };
+        if oid == pg_sys::InvalidOid { Err(Error::SequenceMissing(name)) } else { Ok(Self(oid)) }
+    }
+
+    fn get(self) -> Option<i64> {
+        // SAFETY: the function takes a regclass, and returns a bigint or NULL.
+        self.as_owner(|| unsafe {
+            direct_function_call(pg_sys::pg_sequence_last_value, &[self.0.into_datum()])
+        })
+    }
+
+    fn set(self, value: i64) {
+        // SAFETY: the function takes a regclass and a bigint, and returns a bigint.
+        self.as_owner(|| unsafe {
+            direct_function_call::<i64>(pg_sys::setval_oid, &[self.0.into_datum(), value.into_datum()])
+        });
+    }
+
+    /// So that a caller needs no grant. `work` must run no code that a user could have written.
+    fn as_owner<T>(self, work: impl FnOnce() -> T) -> T {
+        // SAFETY: the lock keeps the relation while its owner is read. After an error, the abort
+        // of the transaction or subtransaction restores the user.
+        unsafe {
+            let relation = pg_sys::relation_open(self.0, pg_sys::RowExclusiveLock as _);
+            let owner = (*(*relation).rd_rel).relowner;
+            pg_sys::relation_close(relation, pg_sys::NoLock as _);
+
+            let (mut user, mut context) = (pg_sys::InvalidOid, 0);
+            pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
+            pg_sys::SetUserIdAndSecContext(owner, context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as i32);
+            let result = work();
+            pg_sys::SetUserIdAndSecContext(user, context);
+            result
+        }
+    }
+}
+
+/// Tells one `CREATE EXTENSION` in this database from another.
+pub fn instance() -> Result<Oid, Error> {
+    Sequence::find(FLOOR).map(|floor| floor.0)
+}
+
+/// The layout of the IDs that this database has issued, if it has issued any.
+pub fn layout() -> Result<Option<Layout>, Error> {
+    let Some(shape) = Sequence::find(SHAPE)?.get() else { return Ok(None) };
+    let packed = Sequence::find(EPOCH)?.get().map(|epoch_millis| PackedLayout { epoch_millis, shape });
+    packed.and_then(Layout::unpack).map(Some).ok_or(Error::StoredLayoutDamaged)
+}
+
+/// The sequences, with no other process of this server between reading and setting them.
+pub struct Locked {
+    horizons: [Sequence; PLACES],
+    floor: Sequence,
+    epoch: Sequence,
+    shape: Sequence,
+}
+
+/// Runs `work` under a lock that ends with it, not with the caller's transaction.
+pub fn with_lock<T>(work: impl FnOnce(&Locked) -> Result<T, Error>) -> Result<T, Error> {
+    // The sequences' own locks come first: waiting for one behind a DROP EXTENSION while holding
+    // ours would stall every other caller.
+    let open = |name| {
+        // SAFETY: takes a lock that the end of the transaction releases.
+        Sequence::find(name).inspect(|found| unsafe {
+            pg_sys::LockRelationOid(found.0, pg_sys::RowExclusiveLock as _);
+        })
+    };
+    let floor = open(FLOOR)?;
+    let mut horizons = [floor; PLACES];
+    for (horizon, name) in horizons.iter_mut().zip(HORIZONS) {
+        *horizon = open(name)?;
+    }
+    let locked = Locked { horizons, floor, epoch: open(EPOCH)?, shape: open(SHAPE)? };
+
+    let (class, mode) = (pg_sys::RelationRelationId, pg_sys::ExclusiveLock as _);
+    // SAFETY: after an error the abort releases the lock. A standby grants no such lock and needs
+    // none, since no process there sets a sequence.
+    unsafe {
+        if pg_sys::RecoveryInProgress() {
+            return work(&locked);
+        }
+        pg_sys::LockDatabaseObject(class, floor.0, 0, mode);
+        let result = work(&locked);
+        pg_sys::UnlockDatabaseObject(class, floor.0, 0, mode);
+        result
+    }
+}
+
+impl Locked {
+    pub fn instance(&self) -> Oid {
+        self.floor.0
+    }
+
+    pub fn read(&self) -> Result<Stored, Error> {
+        let id = |sequence: Sequence| sequence.get().and_then(Id::new);
+        let ledger = Ledger { horizons: self.horizons.map(id), floor: id(self.floor) };
+        Ok(Stored { layout: layout()?, ledger })
+    }
+
+    /// A crash or a standby may see any prefix of these writes. So the floor rises before the
+    /// horizon that it takes over is overwritten, and before the layout that it guards changes;
+    /// and the shape, whose absence means "no layout", follows the epoch.
+    pub fn write(&self, old: &Stored, new: &Stored) {
+        let update = |sequence: Sequence, old: Option<Id>, new: Option<Id>| {
+            if let Some(id) = new.filter(|_| new != old) {
+                sequence.set(id.get());
+            }
+        };
+        update(self.floor, old.ledger.floor, new.ledger.floor);
+        if let Some(layout) = new.layout.filter(|_| new.layout != old.layout) {
+            self.epoch.set(layout.pack().epoch_millis);
+            self.shape.set(layout.pack().shape);
+        }
+        for (place, sequence) in self.horizons.into_iter().enumerate() {
+            update(sequence, old.ledger.horizons[place], new.ledger.horizons[place]);
+        }
+    }
+}

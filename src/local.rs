@@ -1,0 +1,24 @@
+//! Statics that belong to one server process.
+
+use std::ops::Deref;
+
+/// Cheaper than `thread_local!`, which in a shared library costs a call on every use.
+pub struct ProcessLocal<T>(T);
+
+// SAFETY: a PostgreSQL process has one thread, and this library starts none.
+unsafe impl<T> Sync for ProcessLocal<T> {}
+
+impl<T> ProcessLocal<T> {
+    pub const fn new(value: T) -> Self {
+        Self(value)
+    }
+}
+
+impl<T> Deref for ProcessLocal<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

@@ -1,0 +1,126 @@
+//! What one place in a query works out once and keeps for all its rows.
+
+use pgrx::PgTupleDesc;
+use pgrx::callconv::{Arg, ArgAbi};
+use pgrx::pgrx_sql_entity_graph::metadata::{ArgumentError, ReturnsError, ReturnsRef, SqlMappingRef, SqlTranslatable, TypeOrigin};
+use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
+use snowflake_core::layout::{Layout, MAX_TEXT_BYTES};
+
+use super::types::{Row, Text};
+use crate::error::{Error, OrRaise};
+use crate::horizon::sequences;
+use crate::settings;
+
+/// Lives in the query's memory, which is freed without running destructors.
+#[derive(Clone, Copy)]
+struct Kept {
+    layout: Option<Layout>,
+    text: [u8; MAX_TEXT_BYTES],
+    text_len: usize,
+    row_type: pg_sys::TupleDesc,
+}
+
+/// Taken as a function's last argument. It uses `fn_extra`, so that function must return no set.
+pub struct CallSite<'call> {
+    call: FunctionCallInfo,
+    kept: &'call mut Kept,
+}
+
+// SAFETY: it stands for no SQL argument, like pgrx's own `FunctionCallInfo`.
+unsafe impl SqlTranslatable for CallSite<'_> {
+    const TYPE_IDENT: &'static str = FunctionCallInfo::TYPE_IDENT;
+    const TYPE_ORIGIN: TypeOrigin = FunctionCallInfo::TYPE_ORIGIN;
+    const ARGUMENT_SQL: Result<SqlMappingRef, ArgumentError> = FunctionCallInfo::ARGUMENT_SQL;
+    const RETURN_SQL: Result<ReturnsRef, ReturnsError> = FunctionCallInfo::RETURN_SQL;
+}
+
+// SAFETY: as above.
+unsafe impl<'call> ArgAbi<'call> for CallSite<'call> {
+    #[inline(always)]
+    unsafe fn unbox_arg_unchecked(argument: Arg<'_, 'call>) -> Self {
+        // SAFETY: the executor gives every call a function info, whose `fn_extra` starts as null.
+        unsafe {
+            let call = argument.unbox_unchecked::<FunctionCallInfo>();
+            let function = (*call).flinfo;
+            if (*function).fn_extra.is_null() {
+                Self::allocate(function);
+            }
+            Self { call, kept: &mut *(*function).fn_extra.cast() }
+        }
+    }
+
+    fn is_virtual_arg() -> bool {
+        true
+    }
+}
+
+impl CallSite<'_> {
+    #[cold]
+    unsafe fn allocate(function: *mut pg_sys::FmgrInfo) {
+        let row_type = std::ptr::null_mut();
+        let empty = Kept { layout: None, text: [0; MAX_TEXT_BYTES], text_len: 0, row_type };
+        // SAFETY: `fn_mcxt` lives as long as the function info, and aligns for eight bytes.
+        unsafe {
+            let kept = pg_sys::MemoryContextAlloc((*function).fn_mcxt, size_of::<Kept>());
+            kept.cast::<Kept>().write(empty);
+            (*function).fn_extra = kept;
+        }
+    }
+
+    /// The argument's layout; without one, the layout that the database remembers, else the server's.
+    #[inline(always)]
+    pub fn layout(&mut self, argument: Option<Text<'_>>) -> &Layout {
+        let kept = &mut *self.kept;
+        if argument.is_some_and(|text| kept.text.get(..kept.text_len) != Some(text.0)) {
+            kept.layout = None;
+        }
+        kept.layout.get_or_insert_with(|| {
+            let layout = find_layout(argument).or_raise();
+            // Longer text was refused just now.
+            let text = argument.map_or(&[][..], |text| text.0);
+            kept.text[..text.len()].copy_from_slice(text);
+            kept.text_len = text.len();
+            layout
+        })
+    }
+
+    /// The function's result row, from values of types that are passed by value.
+    pub fn row<const N: usize>(&mut self, types: [Oid; N], mut values: [Datum; N]) -> Row {
+        if self.kept.row_type.is_null() {
+            self.kept.row_type = self.row_type(&types).or_raise();
+        }
+        let mut nulls = [false; N];
+        // SAFETY: the row type has exactly these columns, and is registered.
+        Row(unsafe {
+            let row = pg_sys::heap_form_tuple(self.kept.row_type, values.as_mut_ptr(), nulls.as_mut_ptr());
+            pg_sys::HeapTupleHeaderGetDatum((*row).t_data)
+        })
+    }
+
+    #[cold]
+    fn row_type(&self, types: &[Oid]) -> Result<pg_sys::TupleDesc, Error> {
+        let mut declared = std::ptr::null_mut();
+        // SAFETY: the descriptor is checked before use, and copied to memory that lasts as long
+        // as the function info.
+        unsafe {
+            pg_sys::get_call_result_type(self.call, std::ptr::null_mut(), &mut declared);
+            if declared.is_null() {
+                return Err(Error::ScriptMismatch);
+            }
+            let columns = PgTupleDesc::from_pg_unchecked(declared);
+            if !columns.iter().map(|column| column.atttypid).eq(types.iter().copied()) {
+                return Err(Error::ScriptMismatch);
+            }
+            let mut memory = pgrx::PgMemoryContexts::For((*(*self.call).flinfo).fn_mcxt);
+            Ok(memory.switch_to(|_| pg_sys::BlessTupleDesc(pg_sys::CreateTupleDescCopy(declared))))
+        }
+    }
+}
+
+#[cold]
+fn find_layout(argument: Option<Text<'_>>) -> Result<Layout, Error> {
+    match argument {
+        Some(text) => Layout::parse(text.0).map_err(Error::LayoutArgument),
+        None => sequences::layout()?.map_or_else(|| settings::layout().map_err(Error::ServerLayout), Ok),
+    }
+}

@@ -1,0 +1,23 @@
+//! Taking IDs.
+
+use pgrx::prelude::*;
+use snowflake_core::id::Id;
+
+use crate::error::{Error, OrRaise};
+use crate::{backends, generator};
+
+#[pg_extern(volatile, parallel_unsafe)]
+fn snowflake_next() -> i64 {
+    generator::next().get()
+}
+
+#[pg_extern(volatile, parallel_unsafe)]
+fn snowflake_next_batch(n: i64) -> SetOfIterator<'static, i64> {
+    let count = u64::try_from(n).map_err(|_| Error::NegativeCount(n)).or_raise();
+    SetOfIterator::new(generator::Batch::new(count).map(Id::get))
+}
+
+#[pg_extern(volatile, parallel_restricted)]
+fn snowflake_last() -> i64 {
+    backends::own_last_id().ok_or(Error::NoLastId).or_raise().get()
+}

@@ -1,0 +1,75 @@
+//! The private copy of PostgreSQL, and how its programs are run.
+
+use std::os::unix::fs::chown;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run this through make"))
+}
+
+pub fn library() -> PathBuf {
+    variable("SNOWFLAKE_LIBRARY").into()
+}
+
+fn owner() -> (u32, u32) {
+    let owner = variable("SNOWFLAKE_OWNER");
+    let (user, group) = owner.split_once(':').expect("uid:gid");
+    (user.parse().expect("uid"), group.parse().expect("gid"))
+}
+
+/// A program, run as the servers' owner.
+fn command(program: impl AsRef<Path>) -> Command {
+    let mut command = Command::new(program.as_ref());
+    let (user, group) = owner();
+    command.uid(user).gid(group).current_dir("/").stdin(Stdio::null());
+    command
+}
+
+pub fn program(name: &str) -> Command {
+    command(Path::new(&variable("SNOWFLAKE_BINDIR")).join(name))
+}
+
+/// Runs a command that must succeed, and gives what it printed.
+#[track_caller]
+pub fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+pub fn give_to_owner(path: &Path) {
+    let (user, group) = owner();
+    chown(path, Some(user), Some(group)).expect("chown");
+}
+
+pub fn folder() -> TempDir {
+    let folder = TempDir::with_prefix_in("", variable("SNOWFLAKE_SCRATCH")).expect("a folder");
+    give_to_owner(folder.path());
+    folder
+}
+
+/// Makes a new data directory, as a copy of one that `initdb` made.
+pub fn init_data(data: &Path) {
+    static TEMPLATE: LazyLock<PathBuf> = LazyLock::new(|| {
+        let template = folder().keep().join("template");
+        let options = ["--username=postgres", "--auth=trust", "--no-locale", "--encoding=UTF8"];
+        run(program("initdb").args(options).args(["--no-sync", "--data-checksums"]).arg(&template));
+        template
+    });
+    run(command("cp").arg("-a").arg(&*TEMPLATE).arg(data));
+}
+
+pub fn libfaketime() -> PathBuf {
+    let architectures = fs::read_dir("/usr/lib").expect("/usr/lib").flatten().map(|it| it.path());
+    architectures
+        .chain(["/usr/lib", "/usr/lib64", "/usr/local/lib"].map(PathBuf::from))
+        .map(|folder| folder.join("faketime/libfaketime.so.1"))
+        .find(|library| library.exists())
+        .expect("libfaketime is not installed")
+}

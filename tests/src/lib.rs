@@ -1,0 +1,29 @@
+//! Starts private PostgreSQL servers on Unix sockets, with clocks that a test can move.
+//! `scripts/with-postgres` provides the programs. A failure here is a panic.
+
+mod install;
+mod load;
+mod server;
+mod session;
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+pub use install::library;
+pub use load::{Load, assert_distinct, assert_rising};
+pub use rustix::process::Signal;
+pub use server::Server;
+pub use session::{Failure, Session};
+
+/// Polls until `attempt` gives a value.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    loop {
+        if let Some(value) = attempt() {
+            return value;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        sleep(Duration::from_millis(20));
+    }
+}

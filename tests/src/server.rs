@@ -1,0 +1,265 @@
+//! One server: its settings, its clock, and its life from start to crash.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use crate::session::Session;
+use crate::{eventually, install};
+
+pub struct Server {
+    home: TempDir,
+    settings: BTreeMap<String, String>,
+    has_fake_clock: bool,
+    postmaster: Option<Child>,
+}
+
+impl Server {
+    /// A stopped server that will preload the extension as region 3, machine 5.
+    pub fn new() -> Self {
+        let mut server = Self::without_data();
+        install::init_data(&server.data());
+        server.set("shared_preload_libraries", "snowflake_id").set("fsync", "off");
+        server.set("shared_buffers", "32MB").set("wal_keep_size", "256MB");
+        server.set("snowflake_id.region", "3").set("snowflake_id.machine", "5");
+        server
+    }
+
+    /// A running server under libfaketime, with the extension and a table `t` that uses it.
+    pub fn with(settings: &[(&str, &str)]) -> Self {
+        Self::new().with_settings(settings).ready()
+    }
+
+    pub fn with_settings(mut self, settings: &[(&str, &str)]) -> Self {
+        for (name, value) in settings {
+            self.set(name, value);
+        }
+        self
+    }
+
+    /// For loads too heavy for libfaketime, which reads a file at every look at the clock.
+    pub fn with_real_clock(mut self) -> Self {
+        self.has_fake_clock = false;
+        self
+    }
+
+    /// Starts the server, and creates the extension and `t`.
+    pub fn ready(mut self) -> Self {
+        self.start();
+        self.connect().create_extension();
+        self
+    }
+
+    fn without_data() -> Self {
+        let home = install::folder();
+        let server =
+            Self { home, settings: BTreeMap::new(), has_fake_clock: true, postmaster: None };
+        server.set_clock(0.0);
+        server
+    }
+
+    /// A stopped copy with the same settings, made by `pg_basebackup`.
+    pub fn base_backup(&self) -> Self {
+        let mut copy = Self::without_data();
+        copy.settings = self.settings.clone();
+        let data = format!("--pgdata={}", copy.data().display());
+        self.run("pg_basebackup", &["--checkpoint=fast", "--no-sync", &data]);
+        copy
+    }
+
+    /// Starts as a standby of `primary`.
+    pub fn follow(&mut self, primary: &Self) {
+        self.set("primary_conninfo", &primary.address());
+        self.write("data/standby.signal", "");
+        self.start();
+    }
+
+    pub fn catch_up_with(&self, primary: &Self) {
+        let position = primary.connect().text("SELECT pg_current_wal_flush_lsn()");
+        self.connect().wait_for(&format!("SELECT pg_last_wal_replay_lsn() >= '{position}'"), "t");
+    }
+
+    pub fn promote(&self) {
+        assert_eq!(self.connect().text("SELECT pg_promote()"), "t");
+    }
+
+    /// Takes effect at the next start or reload.
+    pub fn set(&mut self, name: &str, value: &str) -> &mut Self {
+        self.settings.insert(name.into(), value.into());
+        self
+    }
+
+    pub fn unset(&mut self, name: &str) -> &mut Self {
+        self.settings.remove(name).unwrap_or_else(|| panic!("{name} was not set"));
+        self
+    }
+
+    /// Puts the server's clock this many seconds from the real one.
+    pub fn set_clock(&self, seconds: f64) {
+        assert!(self.has_fake_clock, "this server has the real clock");
+        self.write("clock", format!("{seconds:+.3}\n"));
+    }
+
+    pub fn start(&mut self) {
+        assert!(self.postmaster.is_none(), "already running");
+        self.write_settings();
+        let log = File::options().create(true).append(true).open(self.path("log")).expect("log");
+        let mut command = install::program("postgres");
+        command.arg("-D").arg(self.data()).arg("-k").arg(self.home.path()).args(["-h", ""]);
+        if self.has_fake_clock {
+            command
+                .env("LD_PRELOAD", install::libfaketime())
+                .env("FAKETIME_TIMESTAMP_FILE", self.path("clock"))
+                .env("FAKETIME_NO_CACHE", "1")
+                .env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
+        }
+        self.postmaster = Some(command.stderr(log).spawn().expect("postgres"));
+        eventually("the server to start", || {
+            let exit = self.postmaster.as_mut()?.try_wait().expect("wait");
+            assert_eq!(exit, None, "the server did not start");
+            self.try_connect().ok()
+        });
+    }
+
+    /// Only sends the signal: poll for the effect.
+    pub fn reload(&self) {
+        self.write_settings();
+        kill_process(self.pid(), Signal::HUP).expect("kill");
+    }
+
+    pub fn stop(&mut self) {
+        self.end(Signal::INT);
+    }
+
+    /// Ends every process at once, with no checkpoint and no flush of the WAL.
+    pub fn crash(&mut self) {
+        self.end(Signal::QUIT);
+    }
+
+    pub fn restart(&mut self) {
+        self.stop();
+        self.start();
+    }
+
+    fn end(&mut self, signal: Signal) {
+        let Some(mut postmaster) = self.postmaster.take() else { return };
+        if postmaster.try_wait().expect("wait").is_none() {
+            kill_process(Pid::from_child(&postmaster), signal).expect("kill");
+            postmaster.wait().expect("wait");
+        }
+    }
+
+    fn pid(&self) -> Pid {
+        Pid::from_child(self.postmaster.as_ref().expect("a running server"))
+    }
+
+    /// Signals one of this server's own processes.
+    pub fn signal(&self, process: i32, signal: Signal) {
+        let status = fs::read_to_string(format!("/proc/{process}/status")).expect("a process");
+        assert!(status.contains(&format!("PPid:\t{}\n", self.pid().as_raw_nonzero())), "not ours");
+        kill_process(Pid::from_raw(process).expect("a process ID"), signal).expect("kill");
+    }
+
+    /// The process ID of the extension's worker, once it is running.
+    pub fn worker(&self) -> i32 {
+        let query = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'snowflake_id worker'";
+        eventually("the worker", || self.try_connect().ok()?.try_text(query).ok()?.parse().ok())
+    }
+
+    /// A libpq connection string, for the database and the role `postgres`.
+    pub fn address(&self) -> String {
+        format!("host={} user=postgres dbname=postgres", self.home.path().display())
+    }
+
+    pub fn try_connect(&self) -> Result<Session, postgres::Error> {
+        Session::open(&self.address())
+    }
+
+    pub fn connect(&self) -> Session {
+        self.connect_to("postgres")
+    }
+
+    pub fn connect_to(&self, database: &str) -> Session {
+        Session::open(&format!("{} dbname={database}", self.address())).expect("a connection")
+    }
+
+    /// A session in a new, empty database.
+    pub fn create_database(&self, name: &str) -> Session {
+        self.connect().run(&format!("CREATE DATABASE {name}"));
+        self.connect_to(name)
+    }
+
+    /// One of PostgreSQL's programs, pointed at this server.
+    pub fn program(&self, name: &str) -> Command {
+        let mut command = install::program(name);
+        command.env("PGHOST", self.home.path()).env("PGUSER", "postgres");
+        command.current_dir(self.home.path());
+        command
+    }
+
+    /// Runs a program that must succeed, and gives what it printed.
+    #[track_caller]
+    pub fn run(&self, program: &str, arguments: &[&str]) -> String {
+        install::run(self.program(program).args(arguments))
+    }
+
+    /// A path in the server's own folder, which holds `data`, and in which programs run.
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.home.path().join(name)
+    }
+
+    pub fn data(&self) -> PathBuf {
+        self.path("data")
+    }
+
+    pub fn horizon_file(&self) -> PathBuf {
+        self.path("data/snowflake_id.horizon")
+    }
+
+    /// Replaces a file in one step, so that no process reads half of it.
+    pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) {
+        let draft = self.path("draft");
+        fs::write(&draft, contents).expect("write");
+        install::give_to_owner(&draft);
+        fs::rename(draft, self.path(name)).expect("rename");
+    }
+
+    fn write_settings(&self) {
+        let line = |(name, value): (&String, &String)| {
+            format!("{name} = '{}'\n", value.replace('\'', "''"))
+        };
+        self.write("data/postgresql.conf", self.settings.iter().map(line).collect::<String>());
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.path("log")).unwrap_or_default()).into_owned()
+    }
+
+    pub fn wait_for_log(&self, text: &str) {
+        eventually(text, || self.log().contains(text).then_some(()));
+    }
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.crash();
+        if std::thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!(
+                "--- end of the server's log\n{}",
+                lines[lines.len().saturating_sub(30)..].join("\n")
+            );
+        }
+    }
+}
