@@ -19,5 +19,7 @@ pub fn draw<T>(take: impl FnOnce(&mut StdRng) -> T) -> T {
 
 #[cold]
 fn seed() -> StdRng {
-    StdRng::try_from_rng(&mut SysRng).map_err(|error| Error::NoEntropy(error.to_string())).or_raise()
+    StdRng::try_from_rng(&mut SysRng)
+        .map_err(|error| Error::NoEntropy(error.to_string()))
+        .or_raise()
 }

@@ -40,7 +40,9 @@ fn description(setting: Setting) -> &'static CStr {
     match setting {
         Setting::Machine => c"Sets this server's machine number.",
         Setting::Region => c"Sets this server's region number.",
-        Setting::SpareMachine => c"Sets the machine number to take when the clock is too far behind.",
+        Setting::SpareMachine => {
+            c"Sets the machine number to take when the clock is too far behind."
+        }
         Setting::Layout => c"Sets the fields and the epoch of IDs.",
         Setting::MaxClockWait => c"Sets the longest wait for a clock that is behind.",
         Setting::MaxClockLead => c"Sets how far IDs may run ahead of the clock instead of waiting.",

@@ -89,7 +89,9 @@ impl PgSharedMemoryInitialization for Segment {
         let padding = 3 * align_of::<Shared>();
         // SAFETY: pgrx calls this when the postmaster takes requests.
         unsafe {
-            pg_sys::RequestAddinShmemSpace(size_of::<Shared>() + backends() * per_backend + padding);
+            pg_sys::RequestAddinShmemSpace(
+                size_of::<Shared>() + backends() * per_backend + padding,
+            );
             STATE.on_shmem_request();
         }
     }

@@ -63,7 +63,16 @@ unsafe extern "C-unwind" fn process_utility(
                 .contains(&(*node.cast::<pg_sys::DiscardStmt>()).target);
 
         let run = NEXT_HOOK.get().unwrap_or(standard_ProcessUtility);
-        run(statement, text, read_only_tree, context, parameters, environment, destination, completion);
+        run(
+            statement,
+            text,
+            read_only_tree,
+            context,
+            parameters,
+            environment,
+            destination,
+            completion,
+        );
 
         // As with `lastval`, a pooled connection's next client must not see this one's ID.
         if discards {
@@ -74,7 +83,10 @@ unsafe extern "C-unwind" fn process_utility(
 
 /// Refuses a misspelt name or a malformed value now, which at the next reload would stop IDs.
 #[pg_guard]
-unsafe extern "C-unwind" fn check_assignment(statement: *mut pg_sys::VariableSetStmt, system: bool) {
+unsafe extern "C-unwind" fn check_assignment(
+    statement: *mut pg_sys::VariableSetStmt,
+    system: bool,
+) {
     // SAFETY: the caller passes a live statement, and one of this kind has a name and a value.
     let name = unsafe {
         if (*statement).kind != VariableSetKind::VAR_SET_VALUE {

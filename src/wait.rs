@@ -78,7 +78,9 @@ pub fn for_worker(shared: &Shared, seen: u64, time: Duration) {
         let millis = left.as_millis() + 1;
         // SAFETY: the variable was initialised with the segment. The first call only joins its
         // queue, so no signal is missed; an error leaves the queue when the transaction aborts.
-        unsafe { pg_sys::ConditionVariableTimedSleep(shared.worker_turned.get(), millis as _, event) };
+        unsafe {
+            pg_sys::ConditionVariableTimedSleep(shared.worker_turned.get(), millis as _, event)
+        };
     }
     // SAFETY: allowed at any time.
     unsafe { pg_sys::ConditionVariableCancelSleep() };

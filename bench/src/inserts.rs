@@ -9,46 +9,60 @@ use crate::measure::{median, quantile, seconds};
 use crate::report::{self, Target};
 
 const RUNS: usize = 5;
+const CLIENTS: f64 = 4.0;
 
-/// Within a run pgbench picks one of the two tables at random for each transaction. Both then meet
-/// the same disk, whose speed from one run to the next varies by far more than 3%.
+/// The latencies of one run's transactions, in microseconds, for `t` and for `serial`.
+type Latencies = [Vec<f64>; 2];
+
 pub fn under_pgbench(server: &mut Server) {
-    const CLIENTS: f64 = 4.0;
     server.connect().run("CREATE TABLE serial (id bigserial PRIMARY KEY)");
     for table in ["t", "serial"] {
         server.write(format!("{table}.sql"), format!("INSERT INTO {table} DEFAULT VALUES"));
     }
-    let runs: Vec<_> = (0..RUNS).map(|run| latencies_micros(server, CLIENTS, run)).collect();
+    pgbench(server, ["t", "serial"]);
+
+    let alternating = |run: usize| {
+        let mut latencies = Latencies::default();
+        // Each goes first in turn.
+        for table in [run % 2, 1 - run % 2] {
+            [latencies[table]] = pgbench(server, [["t", "serial"][table]]);
+        }
+        latencies
+    };
+    compare("alternating runs", &(0..RUNS).map(alternating).collect::<Vec<_>>());
+    // Here pgbench picks a table at random for each transaction, so both meet the same disk.
+    compare("mixed in each run", &[(); RUNS].map(|()| pgbench(server, ["t", "serial"])));
+}
+
+fn compare(method: &str, runs: &[Latencies]) {
     let of_runs = |figure: &dyn Fn(&Vec<f64>) -> f64| {
         [0, 1].map(|table| median(runs.iter().map(|run| figure(&run[table]))))
     };
-
     let [ours, theirs] = of_runs(&|all| CLIENTS * 1e6 * all.len() as f64 / all.iter().sum::<f64>());
-    let (name, target) =
-        ("Single-row INSERTs against `bigserial`, throughput", Target::AtLeast(0.97, None));
-    report::row(name, &format!("{ours:.0}/s"), &format!("{theirs:.0}/s"), ours / theirs, target);
+    let name = format!("Single-row INSERTs against `bigserial`, {method}: throughput");
+    let target = Target::AtLeast(0.97, None);
+    report::row(&name, &format!("{ours:.0}/s"), &format!("{theirs:.0}/s"), ours / theirs, target);
 
     let [ours, theirs] = of_runs(&|all| quantile(all.clone(), 0.99));
-    let (name, target) = ("The same, p99 latency", Target::AtMost(1.03, None));
+    let (name, target) = ("The same: p99 latency", Target::AtMost(1.03, None));
     report::row(name, &format!("{ours:.0} µs"), &format!("{theirs:.0} µs"), ours / theirs, target);
 }
 
-/// Every transaction's latency, for each of the two scripts.
-fn latencies_micros(server: &Server, clients: f64, run: usize) -> [Vec<f64>; 2] {
-    let prefix = format!("run{run}");
-    let options = format!(
-        "--no-vacuum --protocol=prepared --client={clients} --time=10 --log --log-prefix={prefix} \
-         --file=t.sql --file=serial.sql"
-    );
+/// Inserts into the tables for ten seconds, and gives every transaction's latency for each.
+fn pgbench<const N: usize>(server: &Server, tables: [&str; N]) -> [Vec<f64>; N] {
+    let scripts = tables.map(|table| format!("--file={table}.sql")).join(" ");
+    let options =
+        format!("--no-vacuum --protocol=prepared --client={CLIENTS} --time=10 --log {scripts}");
     server.run("pgbench", &options.split(' ').collect::<Vec<_>>());
-    let mut latencies = [Vec::new(), Vec::new()];
+    let mut latencies = tables.map(|_| Vec::new());
     for file in fs::read_dir(server.path("")).expect("the server's folder").flatten() {
-        if file.file_name().to_string_lossy().starts_with(&prefix) {
+        if file.file_name().to_string_lossy().starts_with("pgbench_log") {
             for line in fs::read_to_string(file.path()).expect("pgbench's log").lines() {
                 let fields: Vec<&str> = line.split(' ').collect();
                 let script: usize = fields[3].parse().expect("a script's number");
                 latencies[script].push(fields[2].parse().expect("a latency"));
             }
+            fs::remove_file(file.path()).expect("pgbench's log");
         }
     }
     latencies

@@ -8,9 +8,9 @@ mod setting;
 use std::ffi::CStr;
 use std::time::Duration;
 
+use pgrx::PgLogLevel;
 use pgrx::PgSqlErrorCode::{self, *};
 use pgrx::pg_sys::panic::ErrorReport;
-use pgrx::PgLogLevel;
 use snowflake_core::layout::{IdOutOfRange, LayoutError};
 use snowflake_core::refusal::Refusal;
 use snowflake_core::settings::SettingError;

@@ -31,13 +31,18 @@ pub fn describe(refusal: &Refusal) -> Message {
         Refusal::FileTooSlow => Message::new(
             MAY_PASS,
             "the horizon file was not written in time",
-            format!("The snowflake_id worker did not catch up within {}.", Roughly(WORKER_PATIENCE)),
+            format!(
+                "The snowflake_id worker did not catch up within {}.",
+                Roughly(WORKER_PATIENCE)
+            ),
             "Check the data directory's disk, and that the worker is running.",
         ),
         Refusal::ClockBehind(Lag { now, needed, origin }) => Message::new(
             MAY_PASS,
             match origin {
-                Origin::Horizon => "the clock is behind the horizon of IDs that may have been issued",
+                Origin::Horizon => {
+                    "the clock is behind the horizon of IDs that may have been issued"
+                }
                 _ => "the clock is behind the last one issued",
             },
             format!("The clock reads {now}, which is {} behind.", Roughly(needed.since(now))),
@@ -82,7 +87,9 @@ pub fn describe(refusal: &Refusal) -> Message {
         Refusal::AdvanceTooFar { id, time, now } => Message::new(
             BAD_ARGUMENT,
             "the ID is too far ahead of the clock",
-            format!("{id} dates from {time}, and the clock reads {now}. No ID could be issued until then."),
+            format!(
+                "{id} dates from {time}, and the clock reads {now}. No ID could be issued until then."
+            ),
             "Check the clock and that the ID is of this layout, or raise \"snowflake_id.max_clock_lead\".",
         ),
     }

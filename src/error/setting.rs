@@ -44,7 +44,9 @@ pub fn describe(code: PgSqlErrorCode, error: &SettingError) -> Message {
 
 fn expected(setting: Setting) -> String {
     match setting {
-        Setting::Machine | Setting::Region | Setting::SpareMachine => "a whole number from 0 up".into(),
+        Setting::Machine | Setting::Region | Setting::SpareMachine => {
+            "a whole number from 0 up".into()
+        }
         Setting::MaxClockWait | Setting::MaxClockLead => {
             format!("a duration such as 500ms, 5s or 1min, of at most {}", Roughly(MAX_DURATION))
         }

@@ -5,7 +5,6 @@ mod prepare;
 
 use std::num::NonZeroU32;
 
-use pgrx::pg_sys;
 use rand::Rng;
 use snowflake_core::id::Id;
 use snowflake_core::word::Run;
@@ -13,50 +12,59 @@ use snowflake_core::word::Run;
 use crate::backends::Count;
 use crate::error::OrRaise;
 use crate::{clock, random};
-use permit::{Claimant, Held};
+use permit::Claimant;
 pub use prepare::config;
 
 #[inline(always)]
 pub fn next() -> Id {
-    let (run, claimant) = claim(NonZeroU32::MIN);
-    claimant.slot.note_issued(run.first);
-    run.first
+    let (id, claimant) = claim_in_window().unwrap_or_else(|| {
+        let (run, claimant) = claim(NonZeroU32::MIN);
+        (run.first, claimant)
+    });
+    claimant.slot.note_issued(id);
+    id
 }
 
 #[inline(always)]
+fn claim_in_window() -> Option<(Id, Claimant)> {
+    let now = clock::wall();
+    let (window, claimant) = permit::window().filter(|(_, claimant)| claimant.may_claim())?;
+    let id = claimant.shared.word.0.claim_in(&window, now)?;
+    #[cfg(debug_assertions)]
+    assert_rising(id);
+    Some((id, claimant))
+}
+
+#[inline(never)]
 fn claim(most: NonZeroU32) -> (Run, Claimant) {
     try_claim(most).unwrap_or_else(|| prepare::until(|| try_claim(most)).or_raise())
 }
 
-#[inline(always)]
 fn try_claim(most: NonZeroU32) -> Option<(Run, Claimant)> {
-    let now = clock::wall();
-    let Held { permit, claimant } = permit::held()?;
-    // SAFETY: a flag of this process. It is also set throughout recovery.
-    if unsafe { pg_sys::XactReadOnly } || !claimant.is_current() {
-        return None;
-    }
-    let run = claimant.shared.word.0.claim(&permit, now, most, draw_sequence)?;
+    let (permit, claimant) = permit::held().filter(|(_, claimant)| claimant.may_claim())?;
+    let run = claimant.shared.word.0.claim(&permit, clock::wall(), most, draw_sequence)?;
+    permit::open_window(permit.window(&run), claimant);
     if run.fills_tick {
         claimant.slot.add(Count::FullTicks, 1);
     }
     #[cfg(debug_assertions)]
-    assert_rising(permit.node(), run.first);
+    assert_rising(run.first);
     Some((run, claimant))
 }
 
-#[cold]
 fn draw_sequence() -> u32 {
     random::draw(Rng::next_u32)
 }
 
 /// Keeps its own history, so that it also catches a word that was set back.
 #[cfg(debug_assertions)]
-fn assert_rising(node: snowflake_core::id::NodeNumber, id: Id) {
+fn assert_rising(id: Id) {
     use std::cell::RefCell;
     use std::collections::BTreeMap;
 
     thread_local!(static LAST: RefCell<BTreeMap<snowflake_core::id::NodeNumber, Id>> = RefCell::default());
+    let (permit, _) = permit::held().expect("an ID is claimed under a permit");
+    let node = permit.node();
     let last = LAST.with_borrow_mut(|last| last.insert(node, id));
     assert!(last < Some(id), "{id} does not exceed {last:?}, the last ID of {node}");
 }
@@ -79,7 +87,7 @@ impl Iterator for Batch {
     fn next(&mut self) -> Option<Id> {
         let most = NonZeroU32::new(self.left.try_into().unwrap_or(u32::MAX))?;
         // A cursor can keep a run for long, past a `snowflake_advance` or a change of settings.
-        let kept = self.claimed.filter(|(_, claimant)| claimant.is_current());
+        let kept = self.claimed.filter(|(_, claimant)| claimant.may_claim());
         let (run, claimant) = kept.unwrap_or_else(|| claim(most));
         self.claimed = run.rest().map(|rest| (rest, claimant));
         self.left -= 1;

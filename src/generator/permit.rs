@@ -3,19 +3,13 @@
 use std::cell::Cell;
 
 use pgrx::pg_sys::{self, Oid};
-use snowflake_core::word::Permit;
+use snowflake_core::word::{Permit, Window};
 
 use crate::backends::Slot;
 use crate::error::Error;
 use crate::horizon::sequences;
 use crate::local::ProcessLocal;
 use crate::shmem::Shared;
-
-#[derive(Clone, Copy)]
-pub struct Held {
-    pub permit: Permit,
-    pub claimant: Claimant,
-}
 
 /// This backend, as of one generation of the shared state.
 #[derive(Clone, Copy)]
@@ -27,23 +21,34 @@ pub struct Claimant {
 
 impl Claimant {
     #[inline(always)]
-    pub fn is_current(&self) -> bool {
-        self.shared.generation() == self.generation
+    pub fn may_claim(&self) -> bool {
+        // SAFETY: a flag of this process. It is also set throughout recovery.
+        self.shared.generation() == self.generation && unsafe { !pg_sys::XactReadOnly }
     }
 }
 
-static HELD: ProcessLocal<Cell<Option<Held>>> = ProcessLocal::new(Cell::new(None));
+static HELD: ProcessLocal<Cell<Option<(Permit, Claimant)>>> = ProcessLocal::new(Cell::new(None));
+static WINDOW: ProcessLocal<Cell<Option<(Window, Claimant)>>> = ProcessLocal::new(Cell::new(None));
 static INSTANCE: ProcessLocal<Cell<Option<Oid>>> = ProcessLocal::new(Cell::new(None));
 static WATCHING: ProcessLocal<Cell<bool>> = ProcessLocal::new(Cell::new(false));
 
-#[inline(always)]
-pub fn held() -> Option<Held> {
+pub fn held() -> Option<(Permit, Claimant)> {
     HELD.get()
 }
 
 /// Keeps a permit, unless the extension was replaced while it was being worked out.
-pub fn hold(instance: Oid, held: Held) {
-    HELD.set((INSTANCE.get() == Some(instance)).then_some(held));
+pub fn hold(instance: Oid, permit: Permit, claimant: Claimant) {
+    HELD.set((INSTANCE.get() == Some(instance)).then_some((permit, claimant)));
+    WINDOW.set(None);
+}
+
+#[inline(always)]
+pub fn window() -> Option<(Window, Claimant)> {
+    WINDOW.get()
+}
+
+pub fn open_window(window: Window, claimant: Claimant) {
+    WINDOW.set(Some((window, claimant)));
 }
 
 /// The extension's instance in this database, which is watched from here on.
@@ -64,5 +69,6 @@ extern "C-unwind" fn on_invalidation(_argument: pg_sys::Datum, relation: Oid) {
     if relation == pg_sys::InvalidOid || Some(relation) == INSTANCE.get() {
         INSTANCE.set(None);
         HELD.set(None);
+        WINDOW.set(None);
     }
 }

@@ -9,7 +9,7 @@ use snowflake_core::node::{Node, Plan, Wait};
 use snowflake_core::refusal::Refusal;
 use snowflake_core::settings::Config;
 
-use super::permit::{self, Claimant, Held};
+use super::permit::{self, Claimant};
 use crate::backends::{self, Count, Slot};
 use crate::error::{Error, WORKER_PATIENCE};
 use crate::horizon::database;
@@ -93,7 +93,7 @@ impl Call {
         worker::wake(request.and(worker));
 
         match plan {
-            Ok(Plan::Issue { permit, .. }) => permit::hold(instance, Held { permit, claimant }),
+            Ok(Plan::Issue { permit, .. }) => permit::hold(instance, permit, claimant),
             Ok(Plan::Cover { rule, number, tick, file, database }) => {
                 // The worker is syncing the file meanwhile.
                 if database {

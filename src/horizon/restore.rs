@@ -31,7 +31,10 @@ unsafe extern "C-unwind" fn on_access(
     argument: *mut c_void,
 ) {
     if access == ObjectAccessType::OAT_FUNCTION_EXECUTE
-        && matches!(object.to_u32(), pg_sys::F_SETVAL_REGCLASS_INT8 | pg_sys::F_SETVAL_REGCLASS_INT8_BOOL)
+        && matches!(
+            object.to_u32(),
+            pg_sys::F_SETVAL_REGCLASS_INT8 | pg_sys::F_SETVAL_REGCLASS_INT8_BOOL
+        )
     {
         // Now for this transaction's next statement, and at its end for everyone else.
         CALLED_SETVAL.set(true);

@@ -37,7 +37,10 @@ impl Sequence {
     fn find(name: &'static CStr) -> Result<Self, Error> {
         // SAFETY: catalog look-ups inside a transaction. Both give the invalid OID for no match.
         let oid = unsafe {
-            pg_sys::get_relname_relid(name.as_ptr(), pg_sys::get_namespace_oid(SCHEMA.as_ptr(), true))
+            pg_sys::get_relname_relid(
+                name.as_ptr(),
+                pg_sys::get_namespace_oid(SCHEMA.as_ptr(), true),
+            )
         };
         if oid == pg_sys::InvalidOid { Err(Error::SequenceMissing(name)) } else { Ok(Self(oid)) }
     }
@@ -52,7 +55,10 @@ impl Sequence {
     fn set(self, value: i64) {
         // SAFETY: the function takes a regclass and a bigint, and returns a bigint.
         self.as_owner(|| unsafe {
-            direct_function_call::<i64>(pg_sys::setval_oid, &[self.0.into_datum(), value.into_datum()])
+            direct_function_call::<i64>(
+                pg_sys::setval_oid,
+                &[self.0.into_datum(), value.into_datum()],
+            )
         });
     }
 
@@ -67,7 +73,10 @@ impl Sequence {
 
             let (mut user, mut context) = (pg_sys::InvalidOid, 0);
             pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
-            pg_sys::SetUserIdAndSecContext(owner, context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as i32);
+            pg_sys::SetUserIdAndSecContext(
+                owner,
+                context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as i32,
+            );
             let result = work();
             pg_sys::SetUserIdAndSecContext(user, context);
             result
@@ -83,7 +92,8 @@ pub fn instance() -> Result<Oid, Error> {
 /// The layout of the IDs that this database has issued, if it has issued any.
 pub fn layout() -> Result<Option<Layout>, Error> {
     let Some(shape) = Sequence::find(SHAPE)?.get() else { return Ok(None) };
-    let packed = Sequence::find(EPOCH)?.get().map(|epoch_millis| PackedLayout { epoch_millis, shape });
+    let packed =
+        Sequence::find(EPOCH)?.get().map(|epoch_millis| PackedLayout { epoch_millis, shape });
     packed.and_then(Layout::unpack).map(Some).ok_or(Error::StoredLayoutDamaged)
 }
 

@@ -2,8 +2,10 @@
 
 use pgrx::PgTupleDesc;
 use pgrx::callconv::{Arg, ArgAbi};
-use pgrx::pgrx_sql_entity_graph::metadata::{ArgumentError, ReturnsError, ReturnsRef, SqlMappingRef, SqlTranslatable, TypeOrigin};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
+use pgrx::pgrx_sql_entity_graph::metadata::{
+    ArgumentError, ReturnsError, ReturnsRef, SqlMappingRef, SqlTranslatable, TypeOrigin,
+};
 use snowflake_core::layout::{Layout, MAX_TEXT_BYTES};
 
 use super::types::{Row, Text};
@@ -92,7 +94,11 @@ impl CallSite<'_> {
         let mut nulls = [false; N];
         // SAFETY: the row type has exactly these columns, and is registered.
         Row(unsafe {
-            let row = pg_sys::heap_form_tuple(self.kept.row_type, values.as_mut_ptr(), nulls.as_mut_ptr());
+            let row = pg_sys::heap_form_tuple(
+                self.kept.row_type,
+                values.as_mut_ptr(),
+                nulls.as_mut_ptr(),
+            );
             pg_sys::HeapTupleHeaderGetDatum((*row).t_data)
         })
     }
@@ -121,6 +127,8 @@ impl CallSite<'_> {
 fn find_layout(argument: Option<Text<'_>>) -> Result<Layout, Error> {
     match argument {
         Some(text) => Layout::parse(text.0).map_err(Error::LayoutArgument),
-        None => sequences::layout()?.map_or_else(|| settings::layout().map_err(Error::ServerLayout), Ok),
+        None => {
+            sequences::layout()?.map_or_else(|| settings::layout().map_err(Error::ServerLayout), Ok)
+        }
     }
 }

@@ -28,7 +28,9 @@ fn outlook(shared: &Shared) -> Result<Outlook, Error> {
     drop(state);
     Ok(match (plan?, failing) {
         (Plan::Cover { file: true, .. }, Some(errno)) => Err(Refusal::FileNotWritten { errno })?,
-        (Plan::Cover { file: true, .. }, _) if !worker::is_running(worker) => Err(Refusal::Starting)?,
+        (Plan::Cover { file: true, .. }, _) if !worker::is_running(worker) => {
+            Err(Refusal::Starting)?
+        }
         (Plan::Wait(wait), _) if !wait.is_for_next_tick => {
             Outlook::Waiting(format!("the next ID waits {} for the clock", Roughly(wait.duration)))
         }
@@ -74,11 +76,12 @@ fn status() -> TableIterator<
     let state = if unsafe { pg_sys::RecoveryInProgress() } { "standby" } else { state };
 
     let shared = shmem::get().ok();
-    let (node, last_id, steps) = shared.map_or((Node::STARTING, None, Default::default()), |shared| {
-        log::watch_clock(shared);
-        let state = shared.lock();
-        (state.node, state.node.last_id(&shared.word.0), state.clock_steps)
-    });
+    let (node, last_id, steps) =
+        shared.map_or((Node::STARTING, None, Default::default()), |shared| {
+            log::watch_clock(shared);
+            let state = shared.lock();
+            (state.node, state.node.last_id(&shared.word.0), state.clock_steps)
+        });
     let number = node.config().ok().and(node.number());
     let layout = settings::layout().ok();
     let total = |count| shared.map_or(0, |shared| backends::total(shared, count));

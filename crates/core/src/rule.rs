@@ -54,12 +54,10 @@ pub enum Verdict {
 
 impl Rule {
     /// The tick of the ID after `last`, given that no tick before `earliest` may be used.
-    #[inline]
     pub fn candidate(&self, last: Id, earliest: Tick, now: WallTime) -> Candidate {
         let layout = &self.layout;
         let last_tick = layout.tick_of(last);
-        // Comparing instants keeps the division out of all but a tick's first call.
-        let (tick, origin) = if now >= layout.start_of(last_tick.next()) {
+        let (tick, origin) = if layout.tick_at(now) > last_tick {
             (layout.tick_at(now), Origin::Clock)
         } else if layout.field_of(last, Field::Sequence) < layout.max(Field::Sequence) {
             (last_tick, Origin::LastId)

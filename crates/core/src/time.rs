@@ -18,11 +18,17 @@ impl WallTime {
         Duration::from_micros(u64::try_from(micros).unwrap_or(0))
     }
 
-    #[inline]
     pub fn plus(self, duration: Duration) -> Self {
-        let micros = i64::try_from(duration.as_micros()).unwrap_or(i64::MAX);
-        Self { unix_micros: self.unix_micros.saturating_add(micros) }
+        Self { unix_micros: self.unix_micros.saturating_add(micros(duration)) }
     }
+
+    pub fn minus(self, duration: Duration) -> Self {
+        Self { unix_micros: self.unix_micros.saturating_sub(micros(duration)) }
+    }
+}
+
+pub(crate) fn micros(duration: Duration) -> i64 {
+    i64::try_from(duration.as_micros()).unwrap_or(i64::MAX)
 }
 
 impl fmt::Display for WallTime {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use crate::id::{Id, NodeNumber, Tick};
 use crate::layout::Field;
-use crate::rule::{Origin, Rule};
+use crate::rule::{Origin, Rule, Verdict};
 use crate::time::WallTime;
 
 const STOPPED: i64 = i64::MIN;
@@ -23,10 +23,18 @@ pub struct Permit {
     node: NodeNumber,
     earliest: Tick,
     latest: Tick,
-    // The rest is worked out once, to keep the usual call short.
-    node_mask: i64,
-    node_bits: i64,
-    lead_micros: i64,
+}
+
+/// The room left in the tick of a process's last claim, and the clock readings for which the rule
+/// picks that tick. With it the usual call only compares: the rule's arithmetic runs once a tick.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Window {
+    /// The word's bits, sequence aside, while it is in the tick.
+    tick_and_node: i64,
+    sequence_mask: i64,
+    step: i64,
+    opens: WallTime,
+    closes: WallTime,
 }
 
 /// Consecutive IDs of one tick, which belong to the caller alone.
@@ -61,9 +69,25 @@ impl Word {
         self.0.store(horizon.0, Ordering::SeqCst);
     }
 
+    /// Takes the next ID if it lies in the window, exactly as `claim` would.
+    #[inline(always)]
+    pub fn claim_in(&self, window: &Window, now: WallTime) -> Option<Id> {
+        if now < window.opens || now >= window.closes {
+            return None;
+        }
+        // A tick's last ID is left to `claim`, which reports the tick as full.
+        let limit = window.sequence_mask - window.step;
+        let after = |word: i64| {
+            let has_room = word & !window.sequence_mask == window.tick_and_node
+                && word & window.sequence_mask < limit;
+            has_room.then(|| word + window.step)
+        };
+        let last = self.0.try_update(Ordering::AcqRel, Ordering::Acquire, after).ok()?;
+        Some(Id(last + window.step))
+    }
+
     /// Takes up to `most` IDs with one swap. `None` means that nothing changed, and that the
     /// caller must ask the node what to do.
-    #[inline(always)]
     pub fn claim(
         &self,
         permit: &Permit,
@@ -86,26 +110,27 @@ impl Word {
 
 impl Permit {
     pub(crate) fn new(rule: Rule, node: NodeNumber, earliest: Tick, latest: Tick) -> Self {
-        let layout = &rule.layout;
-        let placed = |region, machine| {
-            layout.placed(Field::Region, region) | layout.placed(Field::Machine, machine)
-        };
-        Self {
-            rule,
-            node,
-            earliest,
-            latest: latest.min(layout.last_tick()),
-            node_mask: STOPPED | placed(layout.max(Field::Region), layout.max(Field::Machine)),
-            node_bits: placed(node.region, node.machine),
-            lead_micros: i64::try_from(rule.policy.max_lead.as_micros()).unwrap_or(i64::MAX),
-        }
+        Self { rule, node, earliest, latest: latest.min(rule.layout.last_tick()) }
     }
 
     pub fn node(&self) -> NodeNumber {
         self.node
     }
 
-    #[inline(always)]
+    /// The window of a run that was claimed under this permit.
+    pub fn window(&self, run: &Run) -> Window {
+        let layout = &self.rule.layout;
+        let tick = layout.tick_of(run.first);
+        let sequence_mask = layout.placed(Field::Sequence, layout.max(Field::Sequence));
+        Window {
+            tick_and_node: run.first.0 & !sequence_mask,
+            sequence_mask,
+            step: run.step,
+            opens: layout.start_of(tick).minus(self.rule.policy.max_lead),
+            closes: layout.start_of(tick.next()),
+        }
+    }
+
     fn run_after(
         &self,
         word: i64,
@@ -113,14 +138,10 @@ impl Permit {
         most: NonZeroU32,
         random: impl Fn() -> u32,
     ) -> Option<Run> {
-        if word & self.node_mask != self.node_bits {
-            return None;
-        }
-        let (layout, last) = (&self.rule.layout, Id(word));
+        let layout = &self.rule.layout;
+        let last = Id::new(word).filter(|last| layout.node_of(*last) == self.node)?;
         let candidate = self.rule.candidate(last, self.earliest, now);
-        let lead_limit = now.unix_micros.saturating_add(self.lead_micros);
-        if candidate.tick > self.latest || layout.start_of(candidate.tick).unix_micros > lead_limit
-        {
+        if candidate.tick > self.latest || self.rule.judge(candidate, now) != Verdict::Issue {
             return None;
         }
         let step = layout.sequence_step();

@@ -11,7 +11,7 @@ pub use text::{MAX_TEXT_BYTES, PRESETS};
 
 use crate::excerpt::Excerpt;
 use crate::id::{Id, NodeNumber, Tick};
-use crate::time::WallTime;
+use crate::time::{self, WallTime};
 
 /// Fields other than time are SQL `integer`s.
 pub const MAX_FIELD_BITS: u32 = 31;
@@ -171,7 +171,7 @@ impl Layout {
 
     /// The whole ticks in a duration.
     pub fn ticks_in(&self, duration: Duration) -> i64 {
-        i64::try_from(duration.as_micros()).unwrap_or(i64::MAX) / self.tick_micros
+        time::micros(duration) / self.tick_micros
     }
 
     /// The tick that holds an instant. It may lie outside the layout's range.
