@@ -1,5 +1,6 @@
 //! The background worker. It alone applies the settings, because backends see a reload at
-//! different times, and it alone writes the horizon file.
+//! different times, and it alone writes the horizon file. It never reads the wall clock: callers
+//! say which tick they need.
 
 use std::ffi::c_int;
 use std::sync::atomic::Ordering;
@@ -14,9 +15,9 @@ use crate::error::OrRaise;
 use crate::horizon::file;
 use crate::shmem::{self, Shared, State, WorkerProcess};
 use crate::wait::{self, Event};
-use crate::{clock, log, settings};
+use crate::{log, settings};
 
-/// How often an idle worker looks for clock steps.
+/// How often the worker tries again after a failed read or write.
 const IDLE_TURN: Duration = Duration::from_secs(1);
 
 pub fn init() {
@@ -60,7 +61,6 @@ pub extern "C-unwind" fn snowflake_id_worker(_argument: pg_sys::Datum) {
         shared.worker_turns.fetch_add(1, Ordering::SeqCst);
         // SAFETY: the variable was initialised with the segment.
         unsafe { pg_sys::ConditionVariableBroadcast(shared.worker_turned.get()) };
-        log::watch_clock(shared);
 
         // SAFETY: a flag that the signal handler sets before it sets the latch.
         if unsafe { (&raw const pg_sys::ShutdownRequestPending).read_volatile() } != 0 {
@@ -133,7 +133,7 @@ fn configure(shared: &Shared) {
 }
 
 fn write_horizon(shared: &Shared) {
-    let Some(write) = shared.lock().node.begin_write(clock::wall()) else { return };
+    let Some(write) = shared.lock().node.begin_write() else { return };
     let outcome = Event::FileWrite.during(|| file::write(&write.record));
     shared.lock().node.end_write(write, outcome);
     if let Err(errno) = outcome {

@@ -1,1 +1,20 @@
+//! Scenarios on real servers, one subject to a file.
 
+mod bulk;
+mod clock_steps;
+mod crash;
+mod dump;
+mod horizon_file;
+mod identity;
+mod in_server;
+mod install_script;
+mod layouts;
+mod library;
+mod many_clients;
+mod not_preloaded;
+mod promotion;
+mod recovery;
+mod rewind;
+mod sessions;
+mod settings;
+mod uuids;

@@ -98,7 +98,8 @@ impl Server {
         self
     }
 
-    /// Puts the server's clock this many seconds from the real one.
+    /// Puts the clock this many seconds from the real one. Before PostgreSQL 16 that holds only for
+    /// sessions: other processes are forked in a signal handler, where libfaketime is switched off.
     pub fn set_clock(&self, seconds: f64) {
         assert!(self.has_fake_clock, "this server has the real clock");
         self.write("clock", format!("{seconds:+.3}\n"));
@@ -150,6 +151,10 @@ impl Server {
         if postmaster.try_wait().expect("wait").is_none() {
             kill_process(Pid::from_child(&postmaster), signal).expect("kill");
             postmaster.wait().expect("wait");
+        }
+        // libfaketime leaves these behind, and fails in a later process that gets the same ID.
+        for name in ["faketime_shm", "sem.faketime_sem"] {
+            let _ = fs::remove_file(format!("/dev/shm/{name}_{}", postmaster.id()));
         }
     }
 

@@ -4,7 +4,6 @@ use super::Node;
 use crate::horizon::REACH;
 use crate::horizon::file::Record;
 use crate::id::Tick;
-use crate::time::WallTime;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Writes {
@@ -29,9 +28,10 @@ pub struct FileWrite {
 }
 
 impl Node {
-    /// Asks for the file to cover a tick that a plan named.
+    /// Asks for the file to cover a tick that a plan has just named. The latest request counts, so
+    /// one made under a clock that has since been set back does not burn the future.
     pub fn request_write(&mut self, tick: Tick) {
-        self.writes.requested = self.writes.requested.max(Some(tick));
+        self.writes.requested = Some(tick);
     }
 
     pub fn write_failures(&self) -> u64 {
@@ -45,19 +45,14 @@ impl Node {
 
     /// Takes up the open request, if the file does not yet meet it. After a failure there is always
     /// a write, so that an idle node finds out when its disk works again.
-    pub fn begin_write(&mut self, now: WallTime) -> Option<FileWrite> {
+    pub fn begin_write(&mut self) -> Option<FileWrite> {
         let requested = self.writes.requested.take();
-        let (rule, number) = (self.config.ok()?.rule, self.number()?);
-        let layout = rule.layout;
+        let (layout, number) = (self.config.ok()?.rule.layout, self.number()?);
         let covered = self.horizon().map(|horizon| layout.tick_of(horizon));
-        let is_unmet = |tick: &Tick| {
-            let needed = Tick(tick.0 + layout.ticks_in(REACH / 2)).min(layout.last_tick());
-            *tick >= Tick::FIRST && covered < Some(needed)
-        };
-        // A request made under a clock that has since been set back must not burn the future.
-        let reachable = layout.tick_at(now.plus(rule.policy.max_lead));
+        let needed =
+            |tick: &Tick| Tick(tick.0 + layout.ticks_in(REACH / 2)).min(layout.last_tick());
         let mut ledger = self.ledger;
-        match requested.map(|tick| tick.min(reachable)).filter(is_unmet) {
+        match requested.filter(|tick| covered < Some(needed(tick))) {
             Some(tick) => ledger.extend(&layout, number, tick),
             None if self.writes.failing.is_none() => return None,
             None => {}

@@ -1,0 +1,8 @@
+//! Known values and seeded properties. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` widen the search.
+
+mod clock_rule;
+mod horizon_file;
+mod layouts;
+mod settings;
+mod simulation;
+mod strategies;

@@ -1,0 +1,55 @@
+use snowflake_core::excerpt::Excerpt;
+use snowflake_core::id::NodeNumber;
+use snowflake_core::rule::SequenceStart;
+use snowflake_core::settings::Setting::*;
+use snowflake_core::settings::{Config, Setting, SettingError, is_misspelt};
+
+/// The defaults with machine 5, and then the given values.
+pub fn config(values: &[(Setting, &str)]) -> Result<Config, SettingError> {
+    Config::parse(|setting| {
+        let given = values.iter().chain(&[(Machine, "5")]).find(|(name, _)| *name == setting);
+        given.map_or(setting.default_text(), |(_, text)| text).into()
+    })
+}
+
+#[test]
+fn values_are_read_as_people_type_them() {
+    let config = config(&[(Machine, " 010 "), (Region, "+3"), (SequenceStart, " Random")]).unwrap();
+    assert_eq!(config.node, NodeNumber { region: 3, machine: 10 });
+    assert_eq!(config.rule.policy.sequence_start, SequenceStart::Random);
+}
+
+#[test]
+fn nothing_falls_back_to_a_default() {
+    for (setting, text) in [
+        (Region, "eu"),
+        (Region, ""),
+        (Machine, "-1"),
+        (SpareMachine, "6.5"),
+        (MaxClockWait, "-1s"),
+        (MaxClockLead, "3651d"),
+        (SequenceStart, "on"),
+    ] {
+        let error = SettingError::Malformed(setting, Excerpt::of(text));
+        assert_eq!(config(&[(setting, text)]), Err(error));
+        assert_eq!(setting.check(text), Err(error));
+    }
+    let too_big = |setting, value, max| Err(SettingError::DoesNotFit { setting, value, max });
+    assert_eq!(config(&[(Machine, "32")]), too_big(Machine, 32, 31));
+    assert_eq!(config(&[(Machine, "4294967301")]), too_big(Machine, 4_294_967_301, 31));
+    assert_eq!(config(&[(Layout, "js53"), (Region, "1")]), too_big(Region, 1, 0));
+    assert_eq!(config(&[(Machine, "")]), Err(SettingError::NoMachine));
+    assert_eq!(config(&[(SpareMachine, "5")]), Err(SettingError::SpareIsMachine));
+}
+
+#[test]
+fn misspelt_names_are_told_from_other_extensions() {
+    for name in
+        ["snowflake_id.regoin", "Snowflake_ID.node", "snowflake.region", "snowflakeid.layout"]
+    {
+        assert!(is_misspelt(name), "{name}");
+    }
+    for name in ["SNOWFLAKE_ID.REGION", "snowflake.node", "app.region", "port"] {
+        assert!(!is_misspelt(name), "{name}");
+    }
+}

@@ -1,0 +1,89 @@
+//! Promise 3 across dump and restore, and dumps that the extension must not break.
+
+use snowflake_tests::Server;
+
+fn dump(server: &Server, options: &[&str]) -> String {
+    let file = server.path("dump").display().to_string();
+    server.run("pg_dump", &[&["--format=custom", "--file", &file], options].concat());
+    file
+}
+
+fn restore(server: &Server, file: &str, options: &[&str]) {
+    server.run("pg_restore", &[&["--exit-on-error", file], options].concat());
+}
+
+#[test]
+fn a_restored_database_stays_above_its_rows() {
+    let (source, target) = (Server::with(&[]), Server::with(&[]));
+    source.set_clock(60.0);
+    let highest = source.connect().insert(100)[99];
+    let file = dump(&source, &[]);
+
+    let mut session = target.create_database("restored");
+    restore(&target, &file, &["--dbname=restored"]);
+    session.refuses_id("58000", &["clock is behind the horizon"]);
+    // The horizon binds that database alone.
+    target.connect().insert(1);
+    target.set_clock(60.0);
+    assert!(session.insert(1)[0] > highest);
+}
+
+#[test]
+fn a_session_that_is_taking_ids_notices_a_restore_at_once() {
+    let source = Server::with(&[]);
+    source.connect().insert(100);
+    let file = dump(&source, &[]);
+    for mode in ["--clean", "--data-only"] {
+        // The clock stands still, so the session's permit does not run out by itself.
+        let target = Server::with(&[]);
+        target.write("clock", "2021-01-01 00:00:00\n");
+        let mut session = target.connect();
+        session.next_id();
+        restore(&target, &file, &["--dbname=postgres", mode]);
+        session.refuses_id("58000", &["clock is behind the horizon"]);
+    }
+}
+
+#[test]
+fn a_new_instance_of_the_extension_gets_its_own_horizon() {
+    let server = Server::with(&[]);
+    let mut session = server.create_database("other");
+    let covered = "SELECT snowflake_next(); SELECT last_value >= snowflake_last() FROM snowflake_id_internal.horizon_1";
+    session.run("BEGIN; CREATE EXTENSION snowflake_id; SELECT snowflake_next(); ROLLBACK");
+    for _ in 0..2 {
+        session.run("CREATE EXTENSION snowflake_id");
+        assert!(session.text(covered).ends_with("\nt"));
+        server.connect_to("other").run("DROP EXTENSION snowflake_id");
+    }
+}
+
+#[test]
+fn an_owner_without_privileges_can_dump_and_publications_stay_empty() {
+    let server = Server::with(&[]);
+    let mut session = server.connect();
+    session.run("CREATE ROLE app LOGIN; ALTER TABLE t OWNER TO app; CREATE PUBLICATION everything FOR ALL TABLES");
+    session.insert(1);
+    assert!(
+        server
+            .run("pg_dump", &["--username=app", "postgres"])
+            .contains("snowflake_id_internal.horizon_1")
+    );
+    assert_eq!(session.text("SELECT tablename FROM pg_publication_tables"), "t");
+}
+
+#[test]
+fn advance_covers_rows_that_came_another_way() {
+    let mut server = Server::with(&[("snowflake_id.spare_machine", "6")]);
+    let (mut session, mut other) = (server.connect(), server.connect());
+    let imported = other.next_id() + (3000 << 22);
+    session.run(&format!(
+        "INSERT INTO t VALUES ({imported}); SELECT snowflake_advance(max(id)) FROM t"
+    ));
+    assert!(other.next_id() >> 22 > imported >> 22);
+
+    // It binds the spare too, and is stored.
+    server.crash();
+    server.set_clock(-60.0);
+    server.start();
+    server.connect().refuses_id("58000", &["clock is behind"]);
+}

@@ -1,0 +1,114 @@
+//! Generating under each layout, at the ends of one, and after a change to another.
+
+use snowflake_tests::{Server, assert_rising};
+
+const PRESETS: [&str; 10] = [
+    "default",
+    "js53",
+    "twitter",
+    "discord",
+    "instagram",
+    "sonyflake",
+    "mastodon",
+    "tsid",
+    "pgedge",
+    "snowid",
+];
+
+#[test]
+fn every_preset_generates() {
+    for preset in PRESETS {
+        let machine = if preset == "mastodon" { "0" } else { "5" };
+        let settings = [
+            ("snowflake_id.layout", preset),
+            ("snowflake_id.region", "0"),
+            ("snowflake_id.machine", machine),
+        ];
+        let server = Server::with(&settings);
+        let mut session = server.connect();
+        assert_rising(
+            &[session.insert(1500), session.numbers("SELECT snowflake_next_batch(1500)")].concat(),
+        );
+        let fields = format!(
+            "SELECT DISTINCT machine, created_at BETWEEN now() - interval '1 min' AND now(), created_at = snowflake_time(id)
+             FROM t, snowflake_decode(id, '{preset}')"
+        );
+        assert_eq!(session.text(&fields), format!("{machine}|t|t"), "{preset}");
+    }
+}
+
+#[test]
+fn before_the_epoch_and_after_the_last_tick() {
+    let server = Server::with(&[(
+        "snowflake_id.layout",
+        "time:42 region:5 machine:5 sequence:12 epoch=2100-01-01",
+    )]);
+    let mut session = server.connect();
+    session.refuses_id("55000", &["epoch is in the future", "2100-01-01"]);
+
+    let until_end = session
+        .number("SELECT extract(epoch FROM runs_out_at - now())::bigint FROM snowflake_status")
+        as f64;
+    server.set_clock(until_end - 3.0);
+    let failure = snowflake_tests::eventually("the end", || {
+        session.try_text("INSERT INTO t DEFAULT VALUES").err()
+    });
+    failure.expect("2200H", &["used up", "2169-"]);
+    assert_eq!(session.text("SELECT min(id) > 9223372000000000000 FROM t"), "t");
+}
+
+#[test]
+fn another_layout_is_refused_until_accepted_and_only_if_it_lies_above() {
+    let mut server = Server::with(&[]);
+    server.create_database("unused").create_extension();
+    let old = server.connect().insert(1)[0];
+    let time_of_old = format!("SELECT snowflake_time({old}) = snowflake_time({old}, 'default')");
+
+    server.set("snowflake_id.layout", "epoch=2021-01-01").restart();
+    let mut session = server.connect();
+    session.refuses_id(
+        "55000",
+        &["epoch=2020-01-01", "epoch=2021-01-01", "snowflake_accept_layout()"],
+    );
+    session.refuses("SELECT snowflake_accept_layout()", "55000", &["would not lie above"]);
+    server.connect_to("unused").refuses_id("55000", &["would not lie above", "horizon file"]);
+    assert_eq!(session.text(&time_of_old), "t");
+
+    server.set("snowflake_id.layout", "twitter").restart();
+    let mut session = server.connect();
+    session.refuses_id("55000", &["another layout"]);
+    assert!(session.text("SELECT snowflake_accept_layout()").contains("epoch=2010-11-04"));
+    assert!(session.insert(1)[0] > old);
+    assert_eq!(session.text(&time_of_old), "f");
+}
+
+#[test]
+fn the_layout_travels_in_a_dump() {
+    let (source, target) = (Server::with(&[("snowflake_id.layout", "twitter")]), Server::with(&[]));
+    source.connect().insert(1);
+    target.write("dump.sql", source.run("pg_dump", &[]));
+    let mut session = target.create_database("restored");
+    target.run("psql", &["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file=dump.sql", "restored"]);
+    assert_eq!(
+        session.text("SELECT snowflake_time(id) = snowflake_time(id, 'twitter') FROM t"),
+        "t"
+    );
+    session.refuses_id("55000", &["another layout"]);
+    session.refuses(
+        "SELECT snowflake_accept_layout()",
+        "55000",
+        &["would not lie above", "this database"],
+    );
+}
+
+#[test]
+fn a_layout_in_another_encoding_is_an_ordinary_error() {
+    let server = Server::with(&[]);
+    server.connect().run("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
+    let mut session = server.connect_to("latin");
+    session.create_extension().refuses(
+        "SELECT snowflake_time(1, 'défaut')",
+        "22023",
+        &["\\xe9faut"],
+    );
+}
