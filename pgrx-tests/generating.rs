@@ -37,6 +37,16 @@ fn a_batch_has_exactly_its_size_and_rises() {
 }
 
 #[pg_test]
+fn a_batch_and_single_calls_in_turns_keep_rising() {
+    assert_true(
+        "SELECT bool_and(before < first AND first < second) FROM (
+            SELECT *, lag(second, 1, 0::bigint) OVER () AS before
+            FROM (SELECT snowflake_next_batch(9000) AS first, snowflake_next() AS second) AS pairs
+         ) AS ids",
+    );
+}
+
+#[pg_test]
 fn advance_moves_past_an_id_or_refuses() {
     let ahead = |millis: i64| {
         text(&format!("SELECT snowflake_next() + ({millis}::bigint << 22) + (1 << 21)"))

@@ -1,5 +1,8 @@
 \echo Use "CREATE EXTENSION snowflake_id" to load this file. \quit
 
+-- Calls and operators are qualified throughout: a superuser runs this with the target schema on the
+-- search path, where another role may have put a closer match.
+
 -- What the database remembers
 --
 -- A schema of its own keeps these out of reach of "GRANT ALL ON ALL SEQUENCES IN SCHEMA public" and
@@ -12,22 +15,23 @@ GRANT USAGE ON SCHEMA snowflake_id_internal TO PUBLIC;
 
 DO $$
 DECLARE
+    lowest CONSTANT bigint := '-9223372036854775808';
     name text;
     purpose text;
 BEGIN
     FOR name, purpose IN
-        SELECT format('horizon_%s', n), 'Bound on the IDs of one node number'
-        FROM generate_series(1, 8) AS n
+        SELECT pg_catalog.format('horizon_%s', n), 'Bound on the IDs of one node number'
+        FROM pg_catalog.generate_series(1, 8) AS n
         UNION ALL VALUES
             ('horizon_floor', 'Bound on the IDs of every node number'),
             ('layout_epoch', 'Epoch of the IDs issued here, in Unix milliseconds'),
             ('layout_shape', 'Fields and tick of the IDs issued here')
     LOOP
-        name := format('snowflake_id_internal.%I', name);
-        EXECUTE format('CREATE SEQUENCE %s MINVALUE -9223372036854775808 START 0', name);
-        EXECUTE format('COMMENT ON SEQUENCE %s IS %L', name, purpose);
-        EXECUTE format('GRANT SELECT ON SEQUENCE %s TO PUBLIC', name);
-        PERFORM pg_extension_config_dump(name::regclass, '');
+        name := pg_catalog.format('snowflake_id_internal.%I', name);
+        EXECUTE pg_catalog.format('CREATE SEQUENCE %s MINVALUE %s START 0', name, lowest);
+        EXECUTE pg_catalog.format('COMMENT ON SEQUENCE %s IS %L', name, purpose);
+        EXECUTE pg_catalog.format('GRANT SELECT ON SEQUENCE %s TO PUBLIC', name);
+        PERFORM pg_catalog.pg_extension_config_dump(name::regclass, '');
     END LOOP;
 END
 $$;
@@ -102,7 +106,7 @@ COMMENT ON FUNCTION snowflake_id_internal.status() IS 'The row behind snowflake_
 CREATE VIEW snowflake_status AS
     SELECT state, reason, hint, can_issue, region, machine, on_spare, layout, runs_out_at,
            last_id, horizon, ids_issued, full_ticks, clock_steps_back, clock_leaps_forward,
-           waited_micros * interval '1 microsecond' AS time_waited, refusals
+           waited_micros OPERATOR(pg_catalog.*) interval '1 microsecond' AS time_waited, refusals
     FROM snowflake_id_internal.status();
 COMMENT ON VIEW snowflake_status IS 'Whether this database can get IDs, and the server''s counts';
 
@@ -114,7 +118,7 @@ COMMENT ON FUNCTION snowflake_id_internal.backends() IS 'The rows behind snowfla
 
 CREATE VIEW snowflake_backends AS
     SELECT pid, last_id, ids_issued, full_ticks,
-           waited_micros * interval '1 microsecond' AS time_waited, refusals
+           waited_micros OPERATOR(pg_catalog.*) interval '1 microsecond' AS time_waited, refusals
     FROM snowflake_id_internal.backends();
 COMMENT ON VIEW snowflake_backends IS 'One row for each session that has taken an ID';
 

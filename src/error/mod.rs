@@ -26,6 +26,7 @@ pub enum Error {
     Refused(Box<Refusal>),
     NotPreloaded,
     NotABackend,
+    ReadOnly,
     NoLastId,
     NoEntropy(String),
     NegativeCount(i64),
@@ -114,6 +115,12 @@ impl Error {
                 "Only sessions and background workers have a slot in shared memory.",
                 "Call the function from a session.",
             ),
+            Self::ReadOnly => Message::new(
+                ERRCODE_READ_ONLY_SQL_TRANSACTION,
+                "the transaction is read-only",
+                "The horizon that covers new IDs is written to the database.",
+                "Use a read-write transaction on the primary.",
+            ),
             Self::NoLastId => Message::new(
                 WRONG_STATE,
                 "this session has not yet taken an ID",
@@ -167,7 +174,7 @@ impl Error {
 
     pub fn message(&self) -> Message {
         match self {
-            Self::Refused(_) | Self::NotPreloaded | Self::NotABackend => {
+            Self::Refused(_) | Self::NotPreloaded | Self::NotABackend | Self::ReadOnly => {
                 self.cause().prevents("generate an ID")
             }
             _ => self.cause(),

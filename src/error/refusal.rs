@@ -17,7 +17,7 @@ pub fn describe(refusal: &Refusal) -> Message {
         Refusal::Starting => Message::new(
             MAY_PASS,
             "the snowflake_id worker is not running",
-            "The worker applies the settings and writes the horizon file.",
+            "The worker applies the settings and writes the horizon file. Single-user mode has none.",
             "Check the server log, and that \"max_worker_processes\" leaves room for it.",
         ),
         Refusal::Setting(error) => setting::describe(WRONG_STATE, &error),
@@ -82,7 +82,7 @@ pub fn describe(refusal: &Refusal) -> Message {
                 "All {places} horizons of {} are ahead of the clock, so {node} gets none before {free_at}.",
                 name(keeper)
             ),
-            "Correct the clock, or go back to a recent machine number and raise \"snowflake_id.max_clock_lead\".",
+            "Correct the clock, or go back to a recent machine number. If a wrong clock used them all, see \"When there is no room for the horizon\" in the manual.",
         ),
         Refusal::AdvanceTooFar { id, time, now } => Message::new(
             BAD_ARGUMENT,

@@ -1,5 +1,6 @@
 //! Issues IDs. The usual call is here: a clock read and a compare-and-swap under a permit.
 
+mod batch;
 mod permit;
 mod prepare;
 
@@ -7,13 +8,14 @@ use std::num::NonZeroU32;
 
 use rand::Rng;
 use snowflake_core::id::Id;
-use snowflake_core::word::Run;
+use snowflake_core::word::{Permit, Run};
 
 use crate::backends::Count;
 use crate::error::OrRaise;
 use crate::{clock, random};
+pub use batch::Batch;
 use permit::Claimant;
-pub use prepare::config;
+pub use prepare::{config, writable};
 
 #[inline(always)]
 pub fn next() -> Id {
@@ -37,11 +39,13 @@ fn claim_in_window() -> Option<(Id, Claimant)> {
 
 #[inline(never)]
 fn claim(most: NonZeroU32) -> (Run, Claimant) {
-    try_claim(most).unwrap_or_else(|| prepare::until(|| try_claim(most)).or_raise())
+    let held = permit::held().filter(|(_, claimant)| claimant.may_claim());
+    let attempt = |permit, claimant| try_claim(permit, claimant, most);
+    held.and_then(|(permit, claimant)| attempt(permit, claimant))
+        .unwrap_or_else(|| prepare::until(attempt).or_raise())
 }
 
-fn try_claim(most: NonZeroU32) -> Option<(Run, Claimant)> {
-    let (permit, claimant) = permit::held().filter(|(_, claimant)| claimant.may_claim())?;
+fn try_claim(permit: Permit, claimant: Claimant, most: NonZeroU32) -> Option<(Run, Claimant)> {
     let run = claimant.shared.word.0.claim(&permit, clock::wall(), most, draw_sequence)?;
     permit::open_window(permit.window(&run), claimant);
     if run.fills_tick {
@@ -67,31 +71,4 @@ fn assert_rising(id: Id) {
     let node = permit.node();
     let last = LAST.with_borrow_mut(|last| last.insert(node, id));
     assert!(last < Some(id), "{id} does not exceed {last:?}, the last ID of {node}");
-}
-
-/// Yields a given number of IDs, and claims up to a tick's worth at a time.
-pub struct Batch {
-    left: u64,
-    claimed: Option<(Run, Claimant)>,
-}
-
-impl Batch {
-    pub fn new(count: u64) -> Self {
-        Self { left: count, claimed: None }
-    }
-}
-
-impl Iterator for Batch {
-    type Item = Id;
-
-    fn next(&mut self) -> Option<Id> {
-        let most = NonZeroU32::new(self.left.try_into().unwrap_or(u32::MAX))?;
-        // A cursor can keep a run for long, past a `snowflake_advance` or a change of settings.
-        let kept = self.claimed.filter(|(_, claimant)| claimant.may_claim());
-        let (run, claimant) = kept.unwrap_or_else(|| claim(most));
-        self.claimed = run.rest().map(|rest| (rest, claimant));
-        self.left -= 1;
-        claimant.slot.note_issued(run.first);
-        Some(run.first)
-    }
 }

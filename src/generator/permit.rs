@@ -22,9 +22,14 @@ pub struct Claimant {
 impl Claimant {
     #[inline(always)]
     pub fn may_claim(&self) -> bool {
-        // SAFETY: a flag of this process. It is also set throughout recovery.
-        self.shared.generation() == self.generation && unsafe { !pg_sys::XactReadOnly }
+        self.shared.generation() == self.generation && !is_read_only()
     }
+}
+
+#[inline(always)]
+pub fn is_read_only() -> bool {
+    // SAFETY: a flag of this process. It is also set throughout recovery.
+    unsafe { pg_sys::XactReadOnly }
 }
 
 static HELD: ProcessLocal<Cell<Option<(Permit, Claimant)>>> = ProcessLocal::new(Cell::new(None));
@@ -37,9 +42,10 @@ pub fn held() -> Option<(Permit, Claimant)> {
 }
 
 /// Keeps a permit, unless the extension was replaced while it was being worked out.
-pub fn hold(instance: Oid, permit: Permit, claimant: Claimant) {
+pub fn hold(instance: Oid, permit: Permit, claimant: Claimant) -> Option<(Permit, Claimant)> {
     HELD.set((INSTANCE.get() == Some(instance)).then_some((permit, claimant)));
     WINDOW.set(None);
+    HELD.get()
 }
 
 #[inline(always)]

@@ -8,6 +8,7 @@ use snowflake_core::id::Tick;
 use snowflake_core::node::{Node, Plan, Wait};
 use snowflake_core::refusal::Refusal;
 use snowflake_core::settings::Config;
+use snowflake_core::word::Permit;
 
 use super::permit::{self, Claimant};
 use crate::backends::{self, Count, Slot};
@@ -21,27 +22,31 @@ const CLOCK_SLACK: Duration = Duration::from_secs(1);
 
 #[cold]
 #[inline(never)]
-pub fn until<T>(claim: impl Fn() -> Option<T>) -> Result<T, Error> {
-    let shared = shmem::get()?;
-    // SAFETY: both only raise PostgreSQL's usual errors.
-    unsafe {
-        pg_sys::PreventCommandIfReadOnly(c"snowflake_next()".as_ptr());
-        pg_sys::PreventCommandIfParallelMode(c"snowflake_next()".as_ptr());
-    }
+pub fn until<T>(claim: impl Fn(Permit, Claimant) -> Option<T>) -> Result<T, Error> {
+    let shared = writable()?;
+    // SAFETY: only raises PostgreSQL's usual error.
+    unsafe { pg_sys::PreventCommandIfParallelMode(c"snowflake_next()".as_ptr()) };
     let mut call = Call::new(shared, backends::own(shared)?);
     loop {
-        if let Err(error) = call.step() {
-            if let Error::Refused(refusal) = &error {
+        let permitted = call.step().inspect_err(|error| {
+            if let Error::Refused(refusal) = error {
                 call.slot.add(Count::Refusals, 1);
                 log::refusal(shared, **refusal);
             }
-            return Err(error);
-        }
-        if let Some(claimed) = claim() {
+        })?;
+        // A permit worked out during this call is good for it even if it has been revoked since,
+        // so that no stream of revocations can starve a caller.
+        if let Some(claimed) = permitted.and_then(|(permit, claimant)| claim(permit, claimant)) {
             return Ok(claimed);
         }
         pgrx::check_for_interrupts!();
     }
+}
+
+/// The shared memory, if this transaction may change the generator's state.
+pub fn writable() -> Result<&'static Shared, Error> {
+    let shared = shmem::get()?;
+    if permit::is_read_only() { Err(Error::ReadOnly) } else { Ok(shared) }
 }
 
 /// One call's account of how long it has waited, and for what.
@@ -60,7 +65,7 @@ impl Call {
         Self { shared, slot, clock_wait: None, worker_wait, write_failures_before: None }
     }
 
-    fn step(&mut self) -> Result<(), Error> {
+    fn step(&mut self) -> Result<Option<(Permit, Claimant)>, Error> {
         let shared = self.shared;
         // Both come first: a change after this point must void the permit, or end the wait.
         let claimant = Claimant { shared, slot: self.slot, generation: shared.generation() };
@@ -93,7 +98,7 @@ impl Call {
         worker::wake(request.and(worker));
 
         match plan {
-            Ok(Plan::Issue { permit, .. }) => permit::hold(instance, permit, claimant),
+            Ok(Plan::Issue { permit, .. }) => return Ok(permit::hold(instance, permit, claimant)),
             Ok(Plan::Cover { rule, number, tick, file, database }) => {
                 // The worker is syncing the file meanwhile.
                 if database {
@@ -110,7 +115,7 @@ impl Call {
             Err(Refusal::Starting) => self.wait_for_worker(turns, Refusal::Starting)?,
             Err(refusal) => return Err(refusal.into()),
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Refuses if a write has failed since this call first asked for one.
@@ -123,6 +128,10 @@ impl Call {
     }
 
     fn wait_for_worker(&mut self, turns: u64, too_slow: Refusal) -> Result<(), Refusal> {
+        // SAFETY: fixed when the process started.
+        if unsafe { !pg_sys::IsUnderPostmaster } {
+            return Err(Refusal::Starting);
+        }
         let left = WORKER_PATIENCE.checked_sub(self.worker_wait).ok_or(too_slow)?;
         self.worker_wait += self.timed(|| wait::for_worker(self.shared, turns, left));
         Ok(())

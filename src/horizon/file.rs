@@ -27,11 +27,19 @@ pub fn write(record: &Record) -> Result<(), i32> {
     // Opened each time, so that a file that someone has removed is made again. Writing all of it
     // each time also makes a sync after a failed one trustworthy.
     let written = match File::options().write(true).open(NAME) {
-        Ok(file) => file.write_all_at(&bytes, 0).and_then(|()| file.sync_data()),
+        Ok(file) => overwrite(&file, &bytes),
         Err(error) if error.kind() == ErrorKind::NotFound => create(&bytes),
         Err(error) => Err(error),
     };
     written.map_err(|error| errno(&error))
+}
+
+fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
+    file.write_all_at(bytes, 0)?;
+    if file.metadata()?.len() > FILE_BYTES as u64 {
+        file.set_len(FILE_BYTES as u64)?;
+    }
+    file.sync_data()
 }
 
 /// By way of another name, so that a crash cannot leave an empty file, which would count as damaged.

@@ -4,8 +4,10 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 
+use pgrx::pg_guard;
 use pgrx::pg_sys::{self, ObjectAccessType, Oid};
 
+use super::sequences;
 use crate::local::ProcessLocal;
 use crate::shmem;
 
@@ -22,7 +24,6 @@ pub fn init() {
     }
 }
 
-/// The hook does not say which sequence is set. Any other costs each database one more read.
 unsafe extern "C-unwind" fn on_access(
     access: ObjectAccessType::Type,
     class: Oid,
@@ -35,6 +36,7 @@ unsafe extern "C-unwind" fn on_access(
             object.to_u32(),
             pg_sys::F_SETVAL_REGCLASS_INT8 | pg_sys::F_SETVAL_REGCLASS_INT8_BOOL
         )
+        && may_set_ours()
     {
         // Now for this transaction's next statement, and at its end for everyone else.
         CALLED_SETVAL.set(true);
@@ -45,6 +47,19 @@ unsafe extern "C-unwind" fn on_access(
         // nothing to drop.
         unsafe { next(access, class, object, part, argument) };
     }
+}
+
+/// The hook does not say which sequence is set. Asking who sets it keeps an application's own
+/// calls from sending every backend to read the sequences again.
+#[pg_guard]
+extern "C-unwind" fn may_set_ours() -> bool {
+    sequences::instance().is_ok_and(|floor| {
+        // SAFETY: a catalog look-up inside a transaction.
+        let access = unsafe {
+            pg_sys::pg_class_aclcheck(floor, pg_sys::GetUserId(), pg_sys::ACL_UPDATE as _)
+        };
+        access == pg_sys::AclResult::ACLCHECK_OK
+    })
 }
 
 extern "C-unwind" fn on_transaction_end(_event: pg_sys::XactEvent::Type, _argument: *mut c_void) {

@@ -1,7 +1,5 @@
 //! Changing what a database remembers.
 
-use std::ffi::CStr;
-
 use pgrx::prelude::*;
 use snowflake_core::rule::Rule;
 
@@ -9,11 +7,11 @@ use crate::clock;
 use crate::error::{Error, OrRaise};
 use crate::generator;
 use crate::horizon::database;
-use crate::shmem::{self, Shared};
+use crate::shmem::Shared;
 
 #[pg_extern(volatile, parallel_unsafe)]
 fn snowflake_advance(id: i64) {
-    change(c"snowflake_advance()", "advance", |shared, rule| {
+    change("advance", |shared, rule| {
         let id = rule.layout.id(id).or_raise();
         database::update(shared, |known| known.advance(rule, id, clock::wall())).map(drop)
     });
@@ -21,21 +19,15 @@ fn snowflake_advance(id: i64) {
 
 #[pg_extern(volatile, parallel_unsafe)]
 fn snowflake_accept_layout() -> String {
-    change(c"snowflake_accept_layout()", "accept the layout", |shared, rule| {
+    change("accept the layout", |shared, rule| {
         shared.lock().node.check_file_layout(rule, clock::wall())?;
         database::update(shared, |known| known.accept_layout(rule, clock::wall()))?;
         Ok(rule.layout.to_string())
     })
 }
 
-fn change<T>(
-    function: &CStr,
-    action: &str,
-    apply: impl FnOnce(&Shared, &Rule) -> Result<T, Error>,
-) -> T {
-    // SAFETY: only raises PostgreSQL's usual error.
-    unsafe { pg_sys::PreventCommandIfReadOnly(function.as_ptr()) };
-    let changed = shmem::get().and_then(|shared| {
+fn change<T>(action: &str, apply: impl FnOnce(&Shared, &Rule) -> Result<T, Error>) -> T {
+    let changed = generator::writable().and_then(|shared| {
         let result = apply(shared, &generator::config(shared)?.rule)?;
         shared.revoke_permits();
         Ok(result)

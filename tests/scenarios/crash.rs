@@ -47,11 +47,13 @@ fn killed_backends_and_a_terminated_worker() {
         load.wait_for_progress();
     }
 
+    // PostgreSQL times a worker's restart by the wall clock, so that must not be behind.
+    server.set_clock(60.0);
     let worker = server.worker();
     server.connect().run(&format!("SELECT pg_terminate_backend({worker})"));
     eventually("a new worker", || (server.worker() != worker).then_some(()));
     // Past the horizon, so that the new worker has to write.
-    server.set_clock(60.0);
+    server.set_clock(120.0);
 
     let (clients, failures) = load.finish();
     clients.iter().for_each(|ids| assert_rising(ids));

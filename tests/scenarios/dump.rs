@@ -87,3 +87,21 @@ fn advance_covers_rows_that_came_another_way() {
     server.start();
     server.connect().refuses_id("58000", &["clock is behind"]);
 }
+
+#[test]
+fn a_restore_of_lower_horizons_does_not_unbind_the_rows_that_are_there() {
+    let (source, unused, target) = (Server::with(&[]), Server::with(&[]), Server::with(&[]));
+    source.set_clock(600.0);
+    source.connect().insert(1);
+    restore(&target, &dump(&source, &[]), &["--dbname=postgres", "--clean"]);
+    let mut session = target.connect();
+    session.refuses_id("58000", &["clock is behind the horizon"]);
+
+    let stored = "SELECT is_called FROM snowflake_id_internal.horizon_1";
+    let rows_only = dump(&unused, &["--data-only", "--exclude-schema=snowflake_id_internal"]);
+    restore(&target, &rows_only, &["--dbname=postgres"]);
+    assert_eq!(session.text(stored), "t");
+    restore(&target, &dump(&unused, &["--data-only"]), &["--dbname=postgres"]);
+    assert_eq!(session.text(stored), "f");
+    session.refuses_id("58000", &["clock is behind the horizon"]);
+}

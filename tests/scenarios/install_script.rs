@@ -61,3 +61,16 @@ fn works_in_a_schema_of_any_name_that_is_off_the_search_path() {
     session.run("DROP EXTENSION snowflake_id");
     assert_eq!(session.text("SELECT to_regnamespace('snowflake_id_internal')"), "");
 }
+
+#[test]
+fn calls_nothing_that_another_role_put_in_its_schema() {
+    let server = Server::with(&[]);
+    let mut session = server.create_database("other");
+    for signature in ["format(text, integer)", "format(text, text)", "times(bigint, interval)"] {
+        session.run(&format!(
+            "CREATE FUNCTION {signature} RETURNS text LANGUAGE plpgsql AS $$ BEGIN RAISE 'called'; END $$"
+        ));
+    }
+    session.run("CREATE OPERATOR * (leftarg = bigint, rightarg = interval, function = times)");
+    assert_eq!(session.create_extension().status("time_waited"), "00:00:00");
+}

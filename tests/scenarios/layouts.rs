@@ -112,3 +112,18 @@ fn a_layout_in_another_encoding_is_an_ordinary_error() {
         &["\\xe9faut"],
     );
 }
+
+#[test]
+fn another_epoch_after_a_trial_as_the_manual_describes() {
+    let mut server = Server::with(&[]);
+    let trial = server.connect().insert(1)[0];
+    server.connect().run(
+        "TRUNCATE t;
+         SELECT setval(oid, 0, false) FROM pg_class
+         WHERE relnamespace = 'snowflake_id_internal'::regnamespace AND relkind = 'S'",
+    );
+    server.stop();
+    std::fs::remove_file(server.horizon_file()).unwrap();
+    server.set("snowflake_id.layout", "epoch=2025-01-01").start();
+    assert!(server.connect().insert(1)[0] < trial);
+}

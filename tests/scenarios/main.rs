@@ -10,6 +10,7 @@ mod in_server;
 mod install_script;
 mod layouts;
 mod library;
+mod manual;
 mod many_clients;
 mod not_preloaded;
 mod promotion;

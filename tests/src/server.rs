@@ -152,7 +152,7 @@ impl Server {
             kill_process(Pid::from_child(&postmaster), signal).expect("kill");
             postmaster.wait().expect("wait");
         }
-        // libfaketime leaves these behind, and fails in a later process that gets the same ID.
+        // libfaketime leaves these behind when a process does not exit normally.
         for name in ["faketime_shm", "sem.faketime_sem"] {
             let _ = fs::remove_file(format!("/dev/shm/{name}_{}", postmaster.id()));
         }

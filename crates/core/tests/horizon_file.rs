@@ -44,5 +44,5 @@ fn a_newer_version_is_named() {
     bytes[8] = 2;
     let checksum = crc32fast::hash(&bytes[..504]);
     bytes[504..508].copy_from_slice(&checksum.to_le_bytes());
-    assert_eq!(Record::decode(&bytes), Err(FileError::NewerVersion(2)));
+    assert_eq!(Record::decode(&[bytes, bytes].concat()), Err(FileError::NewerVersion(2)));
 }

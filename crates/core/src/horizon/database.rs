@@ -24,21 +24,32 @@ pub struct Database {
     /// The values that this server did not write. They bind, since IDs up to them may have been
     /// issued elsewhere or before a restart. For its own values the word is the better bound.
     inherited: Ledger<PLACES>,
+    /// Inherited values that a restore has since replaced, perhaps with lower ones. The rows that
+    /// they cover may still be there.
+    replaced: Ledger<PLACES>,
 }
 
 impl Database {
     /// Takes in values just read. Any that differs from what the server last saw or wrote there
     /// came from elsewhere.
     pub fn read(stored: Stored, earlier: Option<&Self>) -> Self {
-        let mut inherited = stored.ledger;
-        if let Some(earlier) = earlier {
-            for (place, horizon) in inherited.horizons.iter_mut().enumerate() {
-                if *horizon == earlier.stored.ledger.horizons[place] {
-                    *horizon = earlier.inherited.horizons[place];
-                }
+        let mut database = Self { stored, inherited: stored.ledger, replaced: Ledger::EMPTY };
+        // Values of another layout cannot be compared.
+        let is_comparable = |earlier: &&Self| {
+            stored.layout.zip(earlier.stored.layout).is_none_or(|(new, old)| new == old)
+        };
+        let Some(earlier) = earlier.filter(is_comparable) else { return database };
+        database.replaced = earlier.replaced;
+        database.replaced.floor = earlier.replaced.floor.max(earlier.inherited.floor);
+        for place in 0..PLACES {
+            let inherited = earlier.inherited.horizons[place];
+            if stored.ledger.horizons[place] == earlier.stored.ledger.horizons[place] {
+                database.inherited.horizons[place] = inherited;
+            } else {
+                database.replaced.horizons[place] = earlier.replaced.horizons[place].max(inherited);
             }
         }
-        Self { stored, inherited }
+        database
     }
 
     pub fn stored(&self) -> &Stored {
@@ -56,7 +67,8 @@ impl Database {
 
     /// The first tick in which a node number may issue IDs here.
     pub(crate) fn earliest(&self, layout: &Layout, node: NodeNumber) -> Tick {
-        self.inherited.bound(layout, node).map_or(Tick::FIRST, Tick::next)
+        let bound = self.inherited.bound(layout, node).max(self.replaced.bound(layout, node));
+        bound.map_or(Tick::FIRST, Tick::next)
     }
 
     /// The last tick that this database's horizon covers.
@@ -89,7 +101,7 @@ impl Database {
     /// binds all.
     pub fn accept_layout(&mut self, rule: &Rule, now: WallTime) -> Result<(), Refusal> {
         let Some(old) = self.stored.layout.filter(|old| *old != rule.layout) else { return Ok(()) };
-        let highest = self.stored.ledger.highest();
+        let highest = self.stored.ledger.highest().max(self.replaced.highest());
         super::check_lies_above(super::Keeper::Database, old, rule, highest, now)?;
         self.raise_floor(rule, highest);
         Ok(())

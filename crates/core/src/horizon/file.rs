@@ -60,7 +60,8 @@ impl Record {
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, FileError> {
-        let bytes: &[u8; FILE_BYTES] = bytes.try_into().map_err(|_| FileError::WrongSize)?;
+        // A later version may be longer, but keeps the first sector's magic, version and checksum.
+        let (bytes, rest) = bytes.split_first_chunk().ok_or(FileError::WrongSize)?;
         let words: [i64; FILE_BYTES / 8] =
             std::array::from_fn(|at| i64::from_le_bytes(bytes.as_chunks().0[at]));
         let [magic, version, epoch_millis, shape, from, to, floor, horizons @ .., sum] = words;
@@ -72,6 +73,9 @@ impl Record {
         }
         if version != VERSION {
             return Err(FileError::NewerVersion(version));
+        }
+        if !rest.is_empty() {
+            return Err(FileError::WrongSize);
         }
         let node = |word: i64| NodeNumber { region: (word >> 32) as u32, machine: word as u32 };
         Ok(Self {
