@@ -1,8 +1,12 @@
 //! Tests that run inside a server, each in a transaction that is rolled back. The `pg_test` feature
 //! builds them into the library, and `tests/scenarios/in_server.rs` runs them.
 
+mod backfill;
 mod decoding;
 mod generating;
+mod snowflake_type;
+mod text_forms;
+mod time_ranges;
 
 use pgrx::prelude::*;
 
@@ -37,4 +41,13 @@ fn assert_refused(statement: &str, code: &str, words: &str) {
     let is_right =
         failure.starts_with(code) && failure.contains(words) && failure.contains("HINT:");
     assert!(is_right, "{statement}: {failure}");
+}
+
+/// The plan of a query, after running it.
+fn plan(query: &str) -> String {
+    let explain = format!("EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) {query}");
+    Spi::connect_mut(|client| {
+        let lines = client.update(&explain, None, &[]).expect(query);
+        lines.filter_map(|line| line.get::<String>(1).expect("text")).collect::<Vec<_>>().join("\n")
+    })
 }

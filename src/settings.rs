@@ -2,11 +2,14 @@
 //! bad value of a typed setting with a warning and the default: here, with another node's number.
 
 use std::ffi::{CStr, CString, c_char};
+use std::time::Duration;
 
 use pgrx::prelude::*;
 use snowflake_core::excerpt::Excerpt;
+use snowflake_core::id::NodeNumber;
 use snowflake_core::layout::Layout;
 use snowflake_core::settings::{Config, Setting, SettingError, is_misspelt};
+use snowflake_core::time::parse_duration;
 
 /// The prefix is deliberately not reserved. That would discard misspelt names with a warning,
 /// where `misspelt_name` must find them. `utility` refuses them in SQL instead.
@@ -59,6 +62,15 @@ pub fn config() -> Result<Config, SettingError> {
 
 pub fn layout() -> Result<Layout, SettingError> {
     Layout::parse(text_of(Setting::Layout)).map_err(SettingError::Layout)
+}
+
+pub fn own_numbers() -> [Option<NodeNumber>; 2] {
+    snowflake_core::settings::own_numbers(text_of)
+}
+
+/// Zero if the setting is wrong, since no ID is issued then.
+pub fn max_clock_lead() -> Duration {
+    parse_duration(&text_of(Setting::MaxClockLead)).unwrap_or_default()
 }
 
 fn text_of(setting: Setting) -> String {

@@ -41,3 +41,15 @@ pub fn uuid_v4(server: &mut Server) {
     let name = "`uuid_v4_opaque()` against `gen_random_uuid()`";
     report::speed_up(name, nanos, Target::AtLeast(12.0, Some(25.0)));
 }
+
+pub fn time(server: &mut Server) {
+    // The row number stands in for an ID.
+    let by_hand = "to_timestamp(((g >> 22) + 1577836800000) / 1000.0)";
+    let calls = ["snowflake_time(g)", "snowflake_time(g, 'default')", by_hand];
+    let [without, with, by_hand] = net_nanos(server, 1, 2_000_000, calls);
+    for (name, ours) in [("`snowflake_time(id)`", without), ("`snowflake_time(id, layout)`", with)]
+    {
+        let name = format!("{name} against `to_timestamp` by hand");
+        report::speed_up(&name, [ours, by_hand], Target::AtLeast(1.0, Some(3.0)));
+    }
+}

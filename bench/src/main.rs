@@ -13,6 +13,7 @@ type Group = (&'static str, fn(&mut Server));
 const GROUPS: &[Group] = &[
     ("next", calls::next_against_nextval),
     ("sustained", calls::sustained),
+    ("time", calls::time),
     ("uuid", calls::uuid_v4),
     ("inserts", inserts::under_pgbench),
     ("idle", inserts::first_after_idle),

@@ -1,6 +1,7 @@
 //! Every error that a user can meet, mapped to its SQLSTATE, message, detail and hint.
 //! `docs/errors.md` lists them with their ways out.
 
+mod argument;
 mod layout;
 mod refusal;
 mod setting;
@@ -11,7 +12,9 @@ use std::time::Duration;
 use pgrx::PgLogLevel;
 use pgrx::PgSqlErrorCode::{self, *};
 use pgrx::pg_sys::panic::ErrorReport;
-use snowflake_core::layout::{IdOutOfRange, LayoutError};
+use snowflake_core::backfill::BackfillError;
+use snowflake_core::digits::TextError;
+use snowflake_core::layout::{DoesNotFit, IdOutOfRange, LayoutError};
 use snowflake_core::refusal::Refusal;
 use snowflake_core::settings::SettingError;
 
@@ -31,11 +34,18 @@ pub enum Error {
     NoEntropy(String),
     NegativeCount(i64),
     IdOutOfRange(IdOutOfRange),
+    DoesNotFit(DoesNotFit),
+    Text(TextError),
+    Backfill(BackfillError),
+    BackfillPartitioned,
+    SequenceTooSmall {
+        max: i64,
+    },
     LayoutArgument(LayoutError),
     /// The server's layout is needed to read an ID, and its setting is wrong.
     ServerLayout(SettingError),
     Assignment(SettingError),
-    SequenceMissing(&'static CStr),
+    RelationMissing(&'static CStr),
     StoredLayoutDamaged,
     ScriptMismatch,
 }
@@ -46,11 +56,22 @@ impl From<Refusal> for Error {
     }
 }
 
-impl From<IdOutOfRange> for Error {
-    fn from(error: IdOutOfRange) -> Self {
-        Self::IdOutOfRange(error)
-    }
+macro_rules! wraps {
+    ($($variant:ident($source:ty)),*) => {$(
+        impl From<$source> for Error {
+            fn from(error: $source) -> Self {
+                Self::$variant(error)
+            }
+        }
+    )*};
 }
+
+wraps!(
+    IdOutOfRange(IdOutOfRange),
+    DoesNotFit(DoesNotFit),
+    Text(TextError),
+    Backfill(BackfillError)
+);
 
 pub struct Message {
     code: PgSqlErrorCode,
@@ -145,17 +166,32 @@ impl Error {
                 format!("IDs of this layout run from 0 to {highest}."),
                 "Check the value, and that the layout is the one that made it.",
             ),
+            Self::DoesNotFit(error) => argument::does_not_fit(error),
+            Self::Text(error) => argument::text(error),
+            Self::Backfill(error) => argument::backfill(error),
+            Self::BackfillPartitioned => Message::new(
+                BAD_ARGUMENT,
+                "cannot backfill over a window with PARTITION BY",
+                "Each partition would start afresh, and could repeat another's IDs.",
+                "Write OVER (ORDER BY created_at). The region and machine may still differ from row to row.",
+            ),
+            Self::SequenceTooSmall { max } => Message::new(
+                ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,
+                "the sequence cannot hold an ID",
+                format!("Its highest value is {max}."),
+                "Widen it with ALTER SEQUENCE ... AS bigint NO MAXVALUE.",
+            ),
             Self::LayoutArgument(error) => {
                 let (detail, hint) = layout::explain(error);
                 Message::new(BAD_ARGUMENT, "invalid layout", detail, hint)
             }
             Self::ServerLayout(error) => setting::describe(WRONG_STATE, error),
             Self::Assignment(error) => setting::describe(BAD_ARGUMENT, error),
-            Self::SequenceMissing(name) => Message::new(
+            Self::RelationMissing(name) => Message::new(
                 WRONG_STATE,
-                format!("sequence snowflake_id_internal.{} does not exist", name.to_string_lossy()),
-                "The extension keeps its horizons there, and finds them by name.",
-                "If the schema or the sequence was renamed, give it its name back.",
+                format!("snowflake_id_internal.{} does not exist", name.to_string_lossy()),
+                "The extension keeps its state there, and finds them by name.",
+                "If the schema or the relation was renamed, give it its name back.",
             ),
             Self::StoredLayoutDamaged => Message::new(
                 ERRCODE_DATA_CORRUPTED,
@@ -166,7 +202,7 @@ impl Error {
             Self::ScriptMismatch => Message::new(
                 WRONG_STATE,
                 "the function's SQL definition does not match the snowflake_id library",
-                "It declares other result columns than the library returns.",
+                "It declares another kind of function or result than the library has.",
                 "Install the library and the scripts of one version, then run ALTER EXTENSION snowflake_id UPDATE.",
             ),
         }

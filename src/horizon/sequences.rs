@@ -5,15 +5,15 @@ use std::ffi::CStr;
 
 use pgrx::pg_sys::Oid;
 use pgrx::prelude::*;
-use pgrx::{IntoDatum, direct_function_call};
 use snowflake_core::horizon::Ledger;
 use snowflake_core::horizon::database::{PLACES, Stored};
 use snowflake_core::id::Id;
 use snowflake_core::layout::{Layout, PackedLayout};
 
 use crate::error::Error;
+use crate::internal;
+use crate::sequence::Sequence;
 
-const SCHEMA: &CStr = c"snowflake_id_internal";
 /// pg_dump reads sequences in the order of their names. With the floor after the horizons, a value
 /// that moves into the floor during a dump is found in one place or the other.
 const FLOOR: &CStr = c"horizon_floor";
@@ -30,70 +30,19 @@ const HORIZONS: [&CStr; PLACES] = [
 const EPOCH: &CStr = c"layout_epoch";
 const SHAPE: &CStr = c"layout_shape";
 
-#[derive(Clone, Copy)]
-struct Sequence(Oid);
-
-impl Sequence {
-    fn find(name: &'static CStr) -> Result<Self, Error> {
-        // SAFETY: catalog look-ups inside a transaction. Both give the invalid OID for no match.
-        let oid = unsafe {
-            pg_sys::get_relname_relid(
-                name.as_ptr(),
-                pg_sys::get_namespace_oid(SCHEMA.as_ptr(), true),
-            )
-        };
-        if oid == pg_sys::InvalidOid { Err(Error::SequenceMissing(name)) } else { Ok(Self(oid)) }
-    }
-
-    fn get(self) -> Option<i64> {
-        // SAFETY: the function takes a regclass, and returns a bigint or NULL.
-        self.as_owner(|| unsafe {
-            direct_function_call(pg_sys::pg_sequence_last_value, &[self.0.into_datum()])
-        })
-    }
-
-    fn set(self, value: i64) {
-        // SAFETY: the function takes a regclass and a bigint, and returns a bigint.
-        self.as_owner(|| unsafe {
-            direct_function_call::<i64>(
-                pg_sys::setval_oid,
-                &[self.0.into_datum(), value.into_datum()],
-            )
-        });
-    }
-
-    /// So that a caller needs no grant. `work` must run no code that a user could have written.
-    fn as_owner<T>(self, work: impl FnOnce() -> T) -> T {
-        // SAFETY: the lock keeps the relation while its owner is read. After an error, the abort
-        // of the transaction or subtransaction restores the user.
-        unsafe {
-            let relation = pg_sys::relation_open(self.0, pg_sys::RowExclusiveLock as _);
-            let owner = (*(*relation).rd_rel).relowner;
-            pg_sys::relation_close(relation, pg_sys::NoLock as _);
-
-            let (mut user, mut context) = (pg_sys::InvalidOid, 0);
-            pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
-            pg_sys::SetUserIdAndSecContext(
-                owner,
-                context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as i32,
-            );
-            let result = work();
-            pg_sys::SetUserIdAndSecContext(user, context);
-            result
-        }
-    }
+fn find(name: &'static CStr) -> Result<Sequence, Error> {
+    internal::relation(name).map(Sequence)
 }
 
 /// Tells one `CREATE EXTENSION` in this database from another.
 pub fn instance() -> Result<Oid, Error> {
-    Sequence::find(FLOOR).map(|floor| floor.0)
+    find(FLOOR).map(|floor| floor.0)
 }
 
 /// The layout of the IDs that this database has issued, if it has issued any.
 pub fn layout() -> Result<Option<Layout>, Error> {
-    let Some(shape) = Sequence::find(SHAPE)?.get() else { return Ok(None) };
-    let packed =
-        Sequence::find(EPOCH)?.get().map(|epoch_millis| PackedLayout { epoch_millis, shape });
+    let Some(shape) = find(SHAPE)?.get() else { return Ok(None) };
+    let packed = find(EPOCH)?.get().map(|epoch_millis| PackedLayout { epoch_millis, shape });
     packed.and_then(Layout::unpack).map(Some).ok_or(Error::StoredLayoutDamaged)
 }
 
@@ -111,7 +60,7 @@ pub fn with_lock<T>(work: impl FnOnce(&Locked) -> Result<T, Error>) -> Result<T,
     // ours would stall every other caller.
     let open = |name| {
         // SAFETY: takes a lock that the end of the transaction releases.
-        Sequence::find(name).inspect(|found| unsafe {
+        find(name).inspect(|found| unsafe {
             pg_sys::LockRelationOid(found.0, pg_sys::RowExclusiveLock as _);
         })
     };

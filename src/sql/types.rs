@@ -2,9 +2,12 @@
 
 use pgrx::callconv::{Arg, ArgAbi, BoxRet, FcInfo};
 use pgrx::datum::Datum;
+use pgrx::pg_sys::Oid;
 use pgrx::prelude::*;
 use pgrx::{impl_sql_translatable, varlena};
 use snowflake_core::time::WallTime;
+
+use crate::error::{Error, OrRaise};
 
 /// PostgreSQL counts from 2000-01-01.
 const POSTGRES_EPOCH_UNIX_MICROS: i64 = 946_684_800_000_000;
@@ -15,19 +18,47 @@ pub struct Text<'call>(pub &'call [u8]);
 
 impl_sql_translatable!(Text<'_>, arg_only = "text");
 
-// SAFETY: the SQL type is `text`, whose datum points to a varlena that outlives the call.
-unsafe impl<'call> ArgAbi<'call> for Text<'call> {
+impl FromDatum for Text<'_> {
     #[inline]
-    unsafe fn unbox_arg_unchecked(argument: Arg<'_, 'call>) -> Self {
-        // SAFETY: as above. The bytes are read only once the value is plain and in memory.
+    unsafe fn from_polymorphic_datum(datum: pg_sys::Datum, is_null: bool, _: Oid) -> Option<Self> {
+        let mut text = (!is_null).then(|| datum.cast_mut_ptr())?;
+        // SAFETY: the datum points to a varlena that outlives the call. Its bytes are read only
+        // once the value is plain and in memory.
         unsafe {
-            let datum: Option<pg_sys::Datum> = argument.unbox_arg_using_from_datum();
-            let Some(mut text) = datum.map(pg_sys::Datum::cast_mut_ptr) else { return Self(&[]) };
             if varlena::varatt_is_1b_e(text) || varlena::varatt_is_4b_c(text) {
                 text = pg_sys::pg_detoast_datum_packed(text);
             }
-            Self(varlena::varlena_to_byte_slice(text))
+            Some(Self(varlena::varlena_to_byte_slice(text)))
         }
+    }
+}
+
+/// A `text` result of a fixed width. ASCII is valid in every server encoding.
+pub struct Ascii<const WIDTH: usize>(pub [u8; WIDTH]);
+
+impl_sql_translatable!(Ascii<11>, "text");
+impl_sql_translatable!(Ascii<13>, "text");
+
+// SAFETY: the datum is a new `text`.
+unsafe impl<const WIDTH: usize> BoxRet for Ascii<WIDTH> {
+    #[inline]
+    unsafe fn box_into<'call>(self, call: &mut FcInfo<'call>) -> Datum<'call> {
+        // SAFETY: exactly the array's bytes are copied.
+        unsafe {
+            call.return_raw_datum(
+                pg_sys::cstring_to_text_with_len(self.0.as_ptr().cast(), WIDTH as _).into(),
+            )
+        }
+    }
+}
+
+pub struct Regclass(pub Oid);
+
+impl_sql_translatable!(Regclass, arg_only = "regclass");
+
+impl FromDatum for Regclass {
+    unsafe fn from_polymorphic_datum(datum: pg_sys::Datum, is_null: bool, _: Oid) -> Option<Self> {
+        (!is_null).then(|| Self(Oid::from_u32(datum.value() as u32)))
     }
 }
 
@@ -40,6 +71,15 @@ impl Timestamptz {
     #[inline]
     pub fn datum(self) -> pg_sys::Datum {
         (self.0.unix_micros - POSTGRES_EPOCH_UNIX_MICROS).into()
+    }
+}
+
+impl FromDatum for Timestamptz {
+    /// The infinities stay beyond every layout's range.
+    #[inline]
+    unsafe fn from_polymorphic_datum(datum: pg_sys::Datum, is_null: bool, _: Oid) -> Option<Self> {
+        let unix_micros = (datum.value() as i64).saturating_add(POSTGRES_EPOCH_UNIX_MICROS);
+        (!is_null).then_some(Self(WallTime { unix_micros }))
     }
 }
 
@@ -75,3 +115,20 @@ unsafe impl BoxRet for Row {
         unsafe { call.return_raw_datum(self.0) }
     }
 }
+
+macro_rules! arguments_from_datum {
+    ($($type:ty),*) => {$(
+        // SAFETY: the type's `FromDatum` reads a datum of the SQL type that it translates to.
+        unsafe impl<'call> ArgAbi<'call> for $type {
+            #[inline]
+            unsafe fn unbox_arg_unchecked(argument: Arg<'_, 'call>) -> Self {
+                // SAFETY: as above.
+                let value = unsafe { argument.unbox_arg_using_from_datum() };
+                // Only a declaration that lacks STRICT could pass a NULL.
+                value.ok_or(Error::ScriptMismatch).or_raise()
+            }
+        }
+    )*};
+}
+
+arguments_from_datum!(Text<'call>, Regclass, Timestamptz);

@@ -2,7 +2,13 @@
 
 use std::fs;
 
-use snowflake_tests::Server;
+use snowflake_tests::{Server, Session};
+
+fn peak_kilobytes(session: &mut Session) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", session.pid())).unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse().unwrap()
+}
 
 #[test]
 fn five_million_rows_in_one_statement() {
@@ -19,18 +25,12 @@ fn five_million_rows_in_one_statement() {
 fn a_batch_streams_in_constant_memory_and_can_be_cancelled() {
     let server = Server::new().with_real_clock().ready();
     let mut session = server.connect();
-    let status = format!("/proc/{}/status", session.pid());
-    let peak_kilobytes = || {
-        let status = fs::read_to_string(&status).unwrap();
-        let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
-        line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()
-    };
     let count =
         |size: i64| format!("SELECT count(*) FROM (SELECT snowflake_next_batch({size})) AS ids");
     session.run(&count(100_000));
-    let before = peak_kilobytes();
+    let before = peak_kilobytes(&mut session);
     assert_eq!(session.number(&count(5_000_000)), 5_000_000);
-    assert!(peak_kilobytes() - before < 2000);
+    assert!(peak_kilobytes(&mut session) - before < 2000);
 
     assert_eq!(
         session.numbers(&format!("SELECT snowflake_next_batch({}) LIMIT 3", i64::MAX)).len(),
@@ -66,4 +66,23 @@ fn parallel_plans_decode_but_never_generate() {
     let plan = session.text(&format!("EXPLAIN ANALYZE {filter}"));
     assert!(plan.contains("Parallel Seq Scan") && plan.contains("Workers Launched: 2"), "{plan}");
     assert_eq!(session.number(filter), 200_000);
+}
+
+#[test]
+fn ten_million_rows_are_backfilled_in_constant_memory() {
+    let server = Server::new().with_real_clock().ready();
+    let mut session = server.connect();
+    // The rows come in order, so there is no sort, whose memory would be PostgreSQL's.
+    let backfill = |rows: u32| {
+        format!(
+            "SELECT count(id) FROM (
+                SELECT snowflake_backfill(to_timestamp(1600000000 + n / 10000), 0, 31) OVER () AS id
+                FROM (SELECT generate_series(1, {rows}) AS n) AS numbers) AS ids"
+        )
+    };
+    session.run("SET jit = off");
+    session.run(&backfill(200_000));
+    let before = peak_kilobytes(&mut session);
+    assert_eq!(session.number(&backfill(10_000_000)), 10_000_000);
+    assert!(peak_kilobytes(&mut session) - before < 2000);
 }

@@ -1,6 +1,8 @@
 //! Scenarios on real servers, one subject to a file.
 
+mod adopt;
 mod bulk;
+mod clients;
 mod clock_steps;
 mod crash;
 mod dump;
@@ -13,6 +15,7 @@ mod library;
 mod manual;
 mod many_clients;
 mod not_preloaded;
+mod pooling;
 mod promotion;
 mod recovery;
 mod rewind;

@@ -24,7 +24,7 @@ fn owner() -> (u32, u32) {
 }
 
 /// A program, run as the servers' owner.
-fn command(program: impl AsRef<Path>) -> Command {
+pub fn command(program: impl AsRef<Path>) -> Command {
     let mut command = Command::new(program.as_ref());
     let (user, group) = owner();
     command.uid(user).gid(group).current_dir("/").stdin(Stdio::null());

@@ -3,6 +3,7 @@
 
 mod install;
 mod load;
+mod pooler;
 mod server;
 mod session;
 
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use install::library;
 pub use load::{Load, assert_distinct, assert_rising};
+pub use pooler::Pooler;
 pub use rustix::process::Signal;
 pub use server::Server;
 pub use session::{Failure, Session};

@@ -3,7 +3,9 @@
 
 #![forbid(unsafe_code)]
 
+pub mod backfill;
 pub mod clock_steps;
+pub mod digits;
 pub mod excerpt;
 pub mod horizon;
 pub mod id;

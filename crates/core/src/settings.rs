@@ -113,6 +113,14 @@ pub fn is_misspelt(name: &str) -> bool {
     if prefix == PREFIX { !is_ours } else { is_ours && prefix.starts_with("snowfl") }
 }
 
+/// The configured node number and its spare, even if other settings are wrong.
+pub fn own_numbers(text_of: impl Fn(Setting) -> String) -> [Option<NodeNumber>; 2] {
+    let number = |setting: Setting| setting.field(&text_of(setting), u32::MAX).ok();
+    [Setting::Machine, Setting::SpareMachine].map(|setting| {
+        Some(NodeNumber { region: number(Setting::Region)?, machine: number(setting)? })
+    })
+}
+
 /// Settings that agree with each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {

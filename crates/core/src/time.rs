@@ -35,7 +35,7 @@ impl fmt::Display for WallTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match Timestamp::from_microsecond(self.unix_micros) {
             Ok(instant) => instant.strftime("%Y-%m-%d %H:%M:%S%.3f+00").fmt(f),
-            Err(_) => f.write_str("a date beyond the year 9999"),
+            Err(_) => f.write_str("a date outside the calendar"),
         }
     }
 }

@@ -1,11 +1,13 @@
 //! How the bits of an ID are shared between time, node number and sequence.
 
+mod bounds;
 mod epoch;
 mod packed;
 mod text;
 
 use std::time::Duration;
 
+pub use bounds::DoesNotFit;
 pub use packed::PackedLayout;
 pub use text::{MAX_TEXT_BYTES, PRESETS};
 
@@ -65,6 +67,15 @@ pub enum LayoutError {
 pub struct IdOutOfRange {
     pub value: i64,
     pub highest: Id,
+}
+
+/// Any layout's ID will do.
+impl TryFrom<i64> for Id {
+    type Error = IdOutOfRange;
+
+    fn try_from(value: i64) -> Result<Self, IdOutOfRange> {
+        Self::new(value).ok_or(IdOutOfRange { value, highest: Self(i64::MAX) })
+    }
 }
 
 /// What an ID says.

@@ -1,0 +1,72 @@
+//! IDs for old rows, from the rows' own dates.
+
+use crate::id::{Id, NodeNumber, Tick};
+use crate::layout::{DoesNotFit, Field, Layout};
+use crate::time::WallTime;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BackfillError {
+    DoesNotFit(DoesNotFit),
+    Unsorted {
+        earlier_row: WallTime,
+        row: WallTime,
+    },
+    /// The generator may have issued, or may yet issue, the same IDs.
+    OwnNumber(NodeNumber),
+    LayoutChanged,
+}
+
+impl From<DoesNotFit> for BackfillError {
+    fn from(error: DoesNotFit) -> Self {
+        Self::DoesNotFit(error)
+    }
+}
+
+/// Takes rows in order of time, and remembers only the last.
+#[derive(Clone, Copy, Debug)]
+pub struct Backfill {
+    own_numbers: [Option<NodeNumber>; 2],
+    last: Option<(Layout, WallTime, Id)>,
+}
+
+impl Backfill {
+    pub fn new(own_numbers: [Option<NodeNumber>; 2]) -> Self {
+        Self { own_numbers, last: None }
+    }
+
+    /// The next row's ID: in the row's own tick if that has room, and always above the last.
+    pub fn next(
+        &mut self,
+        layout: &Layout,
+        time: WallTime,
+        node: NodeNumber,
+    ) -> Result<Id, BackfillError> {
+        if self.own_numbers.contains(&Some(node)) {
+            return Err(BackfillError::OwnNumber(node));
+        }
+        let mut id = layout.make(time, node, 0)?;
+        if let Some((last_layout, earlier_row, last)) = self.last {
+            if last_layout != *layout {
+                return Err(BackfillError::LayoutChanged);
+            }
+            if time < earlier_row {
+                return Err(BackfillError::Unsorted { earlier_row, row: time });
+            }
+            if id <= last {
+                id = first_above(layout, last, node)?;
+            }
+        }
+        self.last = Some((*layout, time, id));
+        Ok(id)
+    }
+}
+
+fn first_above(layout: &Layout, last: Id, node: NodeNumber) -> Result<Id, DoesNotFit> {
+    let tick = layout.tick_of(last);
+    let sequence = layout.field_of(last, Field::Sequence);
+    let following = (sequence + 1).min(layout.max(Field::Sequence));
+    // Which of these comes first above `last` depends on the order of the fields.
+    let in_tick = [0, sequence, following].map(|sequence| layout.compose(tick, node, sequence));
+    let spill = |tick: Tick| layout.checked_tick(tick).map(|tick| layout.compose(tick, node, 0));
+    in_tick.into_iter().find(|id| *id > last).map_or_else(|| spill(tick.next()), Ok)
+}

@@ -1,0 +1,83 @@
+//! Why a function's argument is refused.
+
+use pgrx::PgSqlErrorCode::{
+    ERRCODE_DATETIME_FIELD_OVERFLOW, ERRCODE_INVALID_TEXT_REPRESENTATION,
+    ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+};
+use snowflake_core::backfill::BackfillError;
+use snowflake_core::digits::{Base, Fault, TextError};
+use snowflake_core::excerpt::Excerpt;
+use snowflake_core::layout::DoesNotFit;
+
+use super::{BAD_ARGUMENT, Message};
+
+pub fn does_not_fit(error: &DoesNotFit) -> Message {
+    match error {
+        DoesNotFit::Time { epoch, end } => Message::new(
+            ERRCODE_DATETIME_FIELD_OVERFLOW,
+            "created_at is out of range for the layout",
+            format!("The layout has IDs from {epoch} until {end}."),
+            "Check the date, or use a layout whose epoch is before it.",
+        ),
+        DoesNotFit::Field { field, value, max } => Message::new(
+            ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+            format!("{} {value} is out of range for the layout", field.name()),
+            format!("The layout has room for 0 to {max}."),
+            "Choose a number in that range.",
+        ),
+    }
+}
+
+pub fn backfill(error: &BackfillError) -> Message {
+    match error {
+        BackfillError::DoesNotFit(error) => does_not_fit(error),
+        BackfillError::Unsorted { earlier_row, row } => Message::new(
+            BAD_ARGUMENT,
+            "the rows to backfill are not sorted by created_at",
+            format!("{row} comes after {earlier_row}."),
+            "Write OVER (ORDER BY created_at), with the first argument's expression.",
+        ),
+        BackfillError::OwnNumber(node) => Message::new(
+            BAD_ARGUMENT,
+            "cannot backfill under this server's own node number",
+            format!("The server issues IDs as {node}, and could issue the same ones."),
+            "Set aside a machine number that no server uses, and backfill under that.",
+        ),
+        BackfillError::LayoutChanged => Message::new(
+            BAD_ARGUMENT,
+            "cannot backfill under more than one layout",
+            "The layout argument differs from one row to the next.",
+            "Give every row the same layout.",
+        ),
+    }
+}
+
+pub fn text(TextError { base, text, fault }: &TextError) -> Message {
+    let (name, digits) = match base {
+        Base::Ten => ("decimal", "0 to 9"),
+        Base::ThirtyTwo => (
+            "base 32",
+            "0 to 9 and the letters other than U, in either case, with hyphens anywhere",
+        ),
+        Base::SixtyTwo => ("base 62", "0 to 9, A to Z and a to z"),
+    };
+    let invalid = |detail: String| {
+        let text = format!("invalid {name} text for an ID: {text}");
+        Message::new(
+            ERRCODE_INVALID_TEXT_REPRESENTATION,
+            text,
+            detail,
+            format!("The digits are {digits}."),
+        )
+    };
+    match fault {
+        Fault::Empty => invalid("It has no digits.".into()),
+        Fault::Foreign(byte) => invalid(format!("{} is not a digit.", Excerpt::of([*byte]))),
+        Fault::Overflow => Message::new(
+            ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+            format!("{name} text {text} is out of range for an ID"),
+            format!("It is more than {}.", i64::MAX),
+            "Check for extra characters, and that the text is in this base.",
+        ),
+    }
+}

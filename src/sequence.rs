@@ -1,0 +1,49 @@
+//! A PostgreSQL sequence.
+
+use pgrx::pg_sys::{self, Oid};
+use pgrx::{IntoDatum, direct_function_call};
+
+#[derive(Clone, Copy)]
+pub struct Sequence(pub Oid);
+
+impl Sequence {
+    /// The stored value, if one was ever set. Needs no grant.
+    pub fn get(self) -> Option<i64> {
+        // SAFETY: the function takes a regclass, and returns a bigint or NULL.
+        self.as_owner(|| unsafe {
+            direct_function_call(pg_sys::pg_sequence_last_value, &[self.0.into_datum()])
+        })
+    }
+
+    /// `setval`. Needs no grant.
+    pub fn set(self, value: i64) {
+        let arguments = [self.0.into_datum(), value.into_datum()];
+        // SAFETY: the function takes a regclass and a bigint, and returns a bigint.
+        self.as_owner(|| unsafe { direct_function_call::<i64>(pg_sys::setval_oid, &arguments) });
+    }
+
+    /// `nextval`, with the caller's own rights.
+    pub fn step(self) {
+        // SAFETY: the function takes a regclass, and returns a bigint.
+        unsafe { direct_function_call::<i64>(pg_sys::nextval_oid, &[self.0.into_datum()]) };
+    }
+
+    /// The highest value, or `None` if this is not a sequence.
+    pub fn max(self) -> Option<i64> {
+        /// The column `seqmax` of `pg_sequence`, which is never NULL.
+        const MAX_COLUMN: i16 = 5;
+        let cache = pg_sys::SysCacheIdentifier::SEQRELID as _;
+        // SAFETY: the row is released after its integer has been copied.
+        unsafe {
+            let row =
+                std::ptr::NonNull::new(pg_sys::SearchSysCache1(cache, self.0.into()))?.as_ptr();
+            let max = pg_sys::SysCacheGetAttr(cache, row, MAX_COLUMN, &mut false);
+            pg_sys::ReleaseSysCache(row);
+            Some(max.value() as i64)
+        }
+    }
+
+    fn as_owner<T>(self, work: impl FnOnce() -> T) -> T {
+        crate::privilege::as_owner_of(self.0, pg_sys::RowExclusiveLock, work)
+    }
+}

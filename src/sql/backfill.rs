@@ -1,0 +1,58 @@
+//! `snowflake_backfill`. A window function fetches its own arguments, so the declared ones are
+//! always NULL: they are there for the comparison with the install script.
+
+use pgrx::pg_sys::FunctionCallInfo;
+use pgrx::prelude::*;
+use snowflake_core::backfill::Backfill;
+
+use super::call_site::CallSite;
+use super::types::{Text, Timestamptz};
+use super::window::Window;
+use crate::error::{Error, OrRaise};
+use crate::settings;
+
+#[pg_extern(stable, parallel_safe)]
+#[allow(unused_variables)]
+fn snowflake_backfill(
+    created_at: Option<Timestamptz>,
+    region: Option<i32>,
+    machine: Option<i32>,
+    call: FunctionCallInfo,
+    site: CallSite<'_>,
+) -> Option<i64> {
+    backfill(call, site, false)
+}
+
+#[pg_extern(name = "snowflake_backfill", immutable, parallel_safe)]
+#[allow(unused_variables)]
+fn snowflake_backfill_in<'a>(
+    created_at: Option<Timestamptz>,
+    region: Option<i32>,
+    machine: Option<i32>,
+    layout: Option<Text<'a>>,
+    call: FunctionCallInfo,
+    site: CallSite<'a>,
+) -> Option<i64> {
+    backfill(call, site, true)
+}
+
+fn backfill(call: FunctionCallInfo, mut site: CallSite<'_>, has_layout: bool) -> Option<i64> {
+    // SAFETY: the call in progress.
+    let mut window = unsafe { Window::of(call) }.or_raise();
+    if window.is_partitioned() {
+        return Err(Error::BackfillPartitioned).or_raise();
+    }
+    // SAFETY: the arguments as declared above. The state is taken before any early return.
+    let (time, region, machine, layout, state) = unsafe {
+        (
+            window.argument::<Timestamptz>(0),
+            window.argument(1),
+            window.argument(2),
+            has_layout.then(|| window.argument::<Text<'_>>(3)),
+            window.state(|| Backfill::new(settings::own_numbers())),
+        )
+    };
+    let layout = site.layout(if let Some(text) = layout { Some(text?) } else { None });
+    let node = layout.node(region?, machine?).or_raise();
+    Some(state.next(layout, time?.0, node).or_raise().get())
+}

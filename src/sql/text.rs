@@ -1,0 +1,28 @@
+//! IDs as short text.
+
+use pgrx::prelude::*;
+use snowflake_core::digits::{self, Base};
+use snowflake_core::id::Id;
+
+use super::types::{Ascii, Text};
+use crate::error::OrRaise;
+
+#[pg_extern(immutable, parallel_safe)]
+fn snowflake_to_base62(id: i64) -> Ascii<11> {
+    Ascii(digits::to_base62(Id::try_from(id).or_raise()))
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn snowflake_to_base32(id: i64) -> Ascii<13> {
+    Ascii(digits::to_base32(Id::try_from(id).or_raise()))
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn snowflake_from_base62(encoded: Text<'_>) -> i64 {
+    Base::SixtyTwo.read(encoded.0).or_raise().get()
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn snowflake_from_base32(encoded: Text<'_>) -> i64 {
+    Base::ThirtyTwo.read(encoded.0).or_raise().get()
+}
