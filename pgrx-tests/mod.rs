@@ -5,6 +5,7 @@ mod backfill;
 mod decoding;
 mod generating;
 mod snowflake_type;
+mod sortable;
 mod text_forms;
 mod time_ranges;
 

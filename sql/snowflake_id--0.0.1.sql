@@ -264,6 +264,100 @@ CREATE FUNCTION uuid_v4_opaque() RETURNS uuid
     LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'uuid_v4_opaque_wrapper';
 COMMENT ON FUNCTION uuid_v4_opaque() IS 'A random UUID, which reveals nothing';
 
+CREATE FUNCTION uuid_v7_sortable() RETURNS uuid
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'uuid_v7_sortable_wrapper';
+COMMENT ON FUNCTION uuid_v7_sortable() IS 'A version 7 UUID, above every earlier one';
+
+CREATE FUNCTION uuid_v7_time(id uuid) RETURNS timestamptz
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'uuid_v7_time_wrapper';
+COMMENT ON FUNCTION uuid_v7_time(uuid) IS 'The time of a version 7 UUID, else NULL';
+
+CREATE FUNCTION uuid_v7_floor(created_at timestamptz) RETURNS uuid
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'uuid_v7_floor_wrapper';
+COMMENT ON FUNCTION uuid_v7_floor(timestamptz) IS
+    'The lowest version 7 UUID of the time''s millisecond';
+
+CREATE FUNCTION ulid_next() RETURNS text
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'ulid_next_wrapper';
+COMMENT ON FUNCTION ulid_next() IS 'A ULID, above every earlier one';
+
+CREATE FUNCTION ulid_time(ulid text) RETURNS timestamptz
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'ulid_time_wrapper';
+COMMENT ON FUNCTION ulid_time(text) IS 'The time of a ULID';
+
+CREATE FUNCTION ulid_to_uuid(ulid text) RETURNS uuid
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'ulid_to_uuid_wrapper';
+COMMENT ON FUNCTION ulid_to_uuid(text) IS 'A ULID''s 128 bits as a uuid';
+
+CREATE FUNCTION ulid_from_uuid(id uuid) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'ulid_from_uuid_wrapper';
+COMMENT ON FUNCTION ulid_from_uuid(uuid) IS 'A uuid''s 128 bits as a ULID';
+
+-- Scrambled public IDs
+
+CREATE FUNCTION snowflake_scramble(id bigint, key text) RETURNS bigint
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_scramble_wrapper';
+COMMENT ON FUNCTION snowflake_scramble(bigint, text) IS
+    'The public form of an ID under the named key';
+REVOKE ALL ON FUNCTION snowflake_scramble(bigint, text) FROM PUBLIC;
+
+CREATE FUNCTION snowflake_unscramble(id bigint, key text) RETURNS bigint
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_unscramble_wrapper';
+COMMENT ON FUNCTION snowflake_unscramble(bigint, text) IS 'The ID behind a public form';
+REVOKE ALL ON FUNCTION snowflake_unscramble(bigint, text) FROM PUBLIC;
+
+CREATE FUNCTION snowflake_id_internal.random_secret() RETURNS bytea
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'random_secret_wrapper';
+COMMENT ON FUNCTION snowflake_id_internal.random_secret() IS 'A new secret for a key';
+
+-- The table comes with the first key, and is not the extension's. Until then an owner can dump the
+-- database and publications carry nothing of ours; afterwards DROP EXTENSION cannot lose the keys
+-- without CASCADE. An error is logged without its statement, which may spell out the secret.
+CREATE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET log_min_error_statement = panic AS $$
+DECLARE
+    holder text;
+BEGIN
+    IF name IS NULL OR name <> btrim(name) OR length(name) NOT BETWEEN 1 AND 63 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'invalid name for a scramble key',
+            HINT = 'Give 1 to 63 characters, with no space at either end.';
+    END IF;
+    IF length(secret) <> 32 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'the secret of a scramble key must have 32 bytes',
+            DETAIL = format('This one has %s.', length(secret)),
+            HINT = 'Write 64 hexadecimal digits as decode(..., ''hex''), or leave it out for a random one.';
+    END IF;
+
+    -- Keeps two first calls from both making the table. Readers of the view are not held up.
+    LOCK TABLE @extschema@.snowflake_backends IN SHARE UPDATE EXCLUSIVE MODE;
+    IF to_regclass('snowflake_id_internal.keys') IS NULL THEN
+        CREATE TABLE snowflake_id_internal.keys (name text COLLATE "C" PRIMARY KEY, secret bytea NOT NULL);
+        COMMENT ON TABLE snowflake_id_internal.keys IS 'The secrets of snowflake_scramble';
+        -- With no policy, this shuts out even pg_read_all_data.
+        ALTER TABLE snowflake_id_internal.keys ENABLE ROW LEVEL SECURITY;
+        -- Take back whatever default privileges gave.
+        FOR holder IN
+            SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+            FROM pg_class, aclexplode(relacl)
+            WHERE oid = 'snowflake_id_internal.keys'::text::regclass AND grantee <> relowner
+        LOOP
+            EXECUTE format('REVOKE ALL ON snowflake_id_internal.keys FROM %s', holder);
+        END LOOP;
+    END IF;
+
+    INSERT INTO snowflake_id_internal.keys
+    VALUES (name, coalesce(secret, snowflake_id_internal.random_secret())) ON CONFLICT DO NOTHING;
+    IF NOT FOUND THEN
+        RAISE duplicate_object USING MESSAGE = format('scramble key %s already exists', to_json(name)),
+            HINT = 'Choose another name. A key is never replaced, since its IDs may be in use.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_key_create(text, bytea) IS
+    'Makes a named key for snowflake_scramble, with a random secret unless one is given';
+REVOKE ALL ON FUNCTION snowflake_key_create(text, bytea) FROM PUBLIC;
+
 -- Administration
 
 CREATE FUNCTION snowflake_advance(id bigint) RETURNS void

@@ -7,6 +7,7 @@ mod error;
 mod generator;
 mod horizon;
 mod internal;
+mod keys;
 mod local;
 mod log;
 mod privilege;

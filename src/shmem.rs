@@ -1,4 +1,4 @@
-//! The shared memory: one word, a few signals, and the rest of the node's state under a lock.
+//! The shared memory: two atomic words, a few signals, and the rest of the node's state under a lock.
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::CStr;
@@ -8,6 +8,7 @@ use pgrx::prelude::*;
 use pgrx::{PGRXSharedMemory, PgLwLock, PgLwLockExclusiveGuard, PgSharedMemoryInitialization};
 use snowflake_core::clock_steps::ClockSteps;
 use snowflake_core::node::Node;
+use snowflake_core::sortable::Stamps;
 use snowflake_core::word::Word;
 
 use crate::backends::Slot;
@@ -22,6 +23,7 @@ pub struct Apart<T>(pub T);
 
 pub struct Shared {
     pub word: Apart<Word>,
+    pub stamps: Apart<Stamps>,
     /// Permits, and what is known of databases, hold only while this stays the same.
     generation: AtomicU64,
     /// Counts the turns of the worker's loop. `worker_turned` is signalled after each.
@@ -103,6 +105,7 @@ impl PgSharedMemoryInitialization for Segment {
             let slots = &*allocate(c"snowflake_id backends", backends(), Slot::default);
             let shared = &allocate(c"snowflake_id word", 1, || Shared {
                 word: Apart(Word::stopped()),
+                stamps: Apart(Stamps::new()),
                 generation: AtomicU64::new(0),
                 worker_turns: AtomicU64::new(0),
                 worker_turned: UnsafeCell::default(),

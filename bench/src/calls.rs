@@ -36,10 +36,34 @@ pub fn sustained(server: &mut Server) {
     report::row(name, &format!("{rate:.0}/s"), &format!("{CAP}/s"), rate / CAP, target);
 }
 
-pub fn uuid_v4(server: &mut Server) {
-    let nanos = net_nanos(server, 1, 1_000_000, ["uuid_v4_opaque()", "gen_random_uuid()"]);
-    let name = "`uuid_v4_opaque()` against `gen_random_uuid()`";
-    report::speed_up(name, nanos, Target::AtLeast(12.0, Some(25.0)));
+pub fn uuids(server: &mut Server) {
+    let mut pairs = vec![
+        ("uuid_v4_opaque()", "gen_random_uuid()", 12.0, 25.0),
+        ("uuid_v7_sortable()", "gen_random_uuid()", 6.0, 12.0),
+        ("ulid_next()", "gen_random_uuid()::text", 4.0, 8.0),
+    ];
+    if server.connect().number("SHOW server_version_num") >= 180_000 {
+        pairs.push(("uuid_v7_sortable()", "uuidv7()", 6.0, 12.0));
+    }
+    for (ours, theirs, must, aim) in pairs {
+        let nanos = net_nanos(server, 1, 500_000, [ours, theirs]);
+        report::speed_up(
+            &format!("`{ours}` against `{theirs}`"),
+            nanos,
+            Target::AtLeast(must, Some(aim)),
+        );
+    }
+}
+
+pub fn scramble(server: &mut Server) {
+    server.connect().run("SELECT snowflake_key_create('orders')");
+    let [ours, theirs] =
+        net_nanos(server, 1, 500_000, ["snowflake_scramble(g, 'orders')", "gen_random_uuid()"]);
+    let (name, target) = (
+        "Cost of `snowflake_scramble` against `gen_random_uuid()`",
+        Target::AtMost(5.0, Some(1.0)),
+    );
+    report::row(name, &format!("{ours:.1} ns"), &format!("{theirs:.1} ns"), ours / theirs, target);
 }
 
 pub fn time(server: &mut Server) {

@@ -2,7 +2,9 @@
 //! by name. `docs/performance.md` explains the method.
 
 mod calls;
+mod chart;
 mod inserts;
+mod keys;
 mod measure;
 mod report;
 
@@ -14,9 +16,11 @@ const GROUPS: &[Group] = &[
     ("next", calls::next_against_nextval),
     ("sustained", calls::sustained),
     ("time", calls::time),
-    ("uuid", calls::uuid_v4),
+    ("uuid", calls::uuids),
+    ("scramble", calls::scramble),
     ("inserts", inserts::under_pgbench),
     ("idle", inserts::first_after_idle),
+    ("keys", keys::compare),
 ];
 
 fn main() {

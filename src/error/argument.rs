@@ -8,6 +8,7 @@ use snowflake_core::backfill::BackfillError;
 use snowflake_core::digits::{Base, Fault, TextError};
 use snowflake_core::excerpt::Excerpt;
 use snowflake_core::layout::DoesNotFit;
+use snowflake_core::sortable::{UlidError, UlidFault};
 
 use super::{BAD_ARGUMENT, Message};
 
@@ -80,4 +81,18 @@ pub fn text(TextError { base, text, fault }: &TextError) -> Message {
             "Check for extra characters, and that the text is in this base.",
         ),
     }
+}
+
+pub fn ulid(UlidError { text, fault }: &UlidError) -> Message {
+    let detail = match fault {
+        UlidFault::Foreign => "It has a character that is not a digit.".into(),
+        UlidFault::Length(length) => format!("It has {length} characters."),
+        UlidFault::Overflow => "It is above 7ZZZZZZZZZZZZZZZZZZZZZZZZZ, the highest ULID.".into(),
+    };
+    Message::new(
+        ERRCODE_INVALID_TEXT_REPRESENTATION,
+        format!("invalid ULID: {text}"),
+        detail,
+        "A ULID has 26 digits: 0 to 9, and the letters other than I, L, O and U, in either case.",
+    )
 }

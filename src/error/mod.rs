@@ -14,9 +14,11 @@ use pgrx::PgSqlErrorCode::{self, *};
 use pgrx::pg_sys::panic::ErrorReport;
 use snowflake_core::backfill::BackfillError;
 use snowflake_core::digits::TextError;
+use snowflake_core::excerpt::Excerpt;
 use snowflake_core::layout::{DoesNotFit, IdOutOfRange, LayoutError};
 use snowflake_core::refusal::Refusal;
 use snowflake_core::settings::SettingError;
+use snowflake_core::sortable::UlidError;
 
 /// The longest that one call waits for the worker, and so for the disk.
 pub const WORKER_PATIENCE: Duration = Duration::from_secs(10);
@@ -36,6 +38,9 @@ pub enum Error {
     IdOutOfRange(IdOutOfRange),
     DoesNotFit(DoesNotFit),
     Text(TextError),
+    Ulid(UlidError),
+    UnknownKey(Excerpt),
+    KeysDamaged,
     Backfill(BackfillError),
     BackfillPartitioned,
     SequenceTooSmall {
@@ -70,6 +75,7 @@ wraps!(
     IdOutOfRange(IdOutOfRange),
     DoesNotFit(DoesNotFit),
     Text(TextError),
+    Ulid(UlidError),
     Backfill(BackfillError)
 );
 
@@ -163,11 +169,24 @@ impl Error {
             Self::IdOutOfRange(IdOutOfRange { value, highest }) => Message::new(
                 ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
                 format!("{value} is out of range for an ID"),
-                format!("IDs of this layout run from 0 to {highest}."),
+                format!("IDs run from 0 to {highest}."),
                 "Check the value, and that the layout is the one that made it.",
             ),
             Self::DoesNotFit(error) => argument::does_not_fit(error),
             Self::Text(error) => argument::text(error),
+            Self::Ulid(error) => argument::ulid(error),
+            Self::UnknownKey(name) => Message::new(
+                ERRCODE_UNDEFINED_OBJECT,
+                format!("scramble key {name} does not exist"),
+                "Keys belong to one database, and letter case and spaces in their names count.",
+                "Check the name, or make the key with snowflake_key_create().",
+            ),
+            Self::KeysDamaged => Message::new(
+                ERRCODE_DATA_CORRUPTED,
+                "the table of scramble keys is damaged",
+                "snowflake_id_internal.keys must hold a text name and a secret of 32 bytes.",
+                "Restore the table from a dump.",
+            ),
             Self::Backfill(error) => argument::backfill(error),
             Self::BackfillPartitioned => Message::new(
                 BAD_ARGUMENT,

@@ -1,35 +1,34 @@
 //! What one place in a query works out once and keeps for all its rows.
 
-use pgrx::PgTupleDesc;
 use pgrx::callconv::{Arg, ArgAbi};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
 use pgrx::pgrx_sql_entity_graph::metadata::{
     ArgumentError, ReturnsError, ReturnsRef, SqlMappingRef, SqlTranslatable, TypeOrigin,
 };
-use snowflake_core::layout::{Layout, MAX_TEXT_BYTES};
+use pgrx::{PgMemoryContexts, PgTupleDesc};
+use snowflake_core::layout::Layout;
 
 use super::types::{Row, Text};
 use crate::error::{Error, OrRaise};
 use crate::horizon::sequences;
 use crate::settings;
 
-/// Lives in the query's memory, which is freed without running destructors.
-#[derive(Clone, Copy)]
-struct Kept {
+/// What most functions keep.
+#[derive(Default)]
+pub struct KeptLayout {
     layout: Option<Layout>,
-    text: [u8; MAX_TEXT_BYTES],
-    text_len: usize,
+    text: Vec<u8>,
     row_type: pg_sys::TupleDesc,
 }
 
 /// Taken as a function's last argument. It uses `fn_extra`, so that function must return no set.
-pub struct CallSite<'call> {
+pub struct CallSite<'call, T = KeptLayout> {
     call: FunctionCallInfo,
-    kept: &'call mut Kept,
+    pub kept: &'call mut T,
 }
 
 // SAFETY: it stands for no SQL argument, like pgrx's own `FunctionCallInfo`.
-unsafe impl SqlTranslatable for CallSite<'_> {
+unsafe impl<T> SqlTranslatable for CallSite<'_, T> {
     const TYPE_IDENT: &'static str = FunctionCallInfo::TYPE_IDENT;
     const TYPE_ORIGIN: TypeOrigin = FunctionCallInfo::TYPE_ORIGIN;
     const ARGUMENT_SQL: Result<SqlMappingRef, ArgumentError> = FunctionCallInfo::ARGUMENT_SQL;
@@ -37,7 +36,7 @@ unsafe impl SqlTranslatable for CallSite<'_> {
 }
 
 // SAFETY: as above.
-unsafe impl<'call> ArgAbi<'call> for CallSite<'call> {
+unsafe impl<'call, T: Default> ArgAbi<'call> for CallSite<'call, T> {
     #[inline(always)]
     unsafe fn unbox_arg_unchecked(argument: Arg<'_, 'call>) -> Self {
         // SAFETY: the executor gives every call a function info, whose `fn_extra` starts as null.
@@ -45,7 +44,7 @@ unsafe impl<'call> ArgAbi<'call> for CallSite<'call> {
             let call = argument.unbox_unchecked::<FunctionCallInfo>();
             let function = (*call).flinfo;
             if (*function).fn_extra.is_null() {
-                Self::allocate(function);
+                (*function).fn_extra = allocate::<T>((*function).fn_mcxt).cast();
             }
             Self { call, kept: &mut *(*function).fn_extra.cast() }
         }
@@ -56,32 +55,23 @@ unsafe impl<'call> ArgAbi<'call> for CallSite<'call> {
     }
 }
 
-impl CallSite<'_> {
-    #[cold]
-    unsafe fn allocate(function: *mut pg_sys::FmgrInfo) {
-        let row_type = std::ptr::null_mut();
-        let empty = Kept { layout: None, text: [0; MAX_TEXT_BYTES], text_len: 0, row_type };
-        // SAFETY: `fn_mcxt` lives as long as the function info, and aligns for eight bytes.
-        unsafe {
-            let kept = pg_sys::MemoryContextAlloc((*function).fn_mcxt, size_of::<Kept>());
-            kept.cast::<Kept>().write(empty);
-            (*function).fn_extra = kept;
-        }
-    }
+/// A value that is dropped with the memory context.
+#[cold]
+fn allocate<T: Default>(memory: pg_sys::MemoryContext) -> *mut T {
+    PgMemoryContexts::For(memory).leak_and_drop_on_delete(T::default())
+}
 
+impl CallSite<'_> {
     /// The argument's layout; without one, the layout that the database remembers, else the server's.
     #[inline(always)]
     pub fn layout(&mut self, argument: Option<Text<'_>>) -> &Layout {
         let kept = &mut *self.kept;
-        if argument.is_some_and(|text| kept.text.get(..kept.text_len) != Some(text.0)) {
+        if argument.is_some_and(|text| kept.text != text.0) {
             kept.layout = None;
         }
         kept.layout.get_or_insert_with(|| {
             let layout = find_layout(argument).or_raise();
-            // Longer text was refused just now.
-            let text = argument.map_or(&[][..], |text| text.0);
-            kept.text[..text.len()].copy_from_slice(text);
-            kept.text_len = text.len();
+            kept.text = argument.map(|text| text.0.to_vec()).unwrap_or_default();
             layout
         })
     }
@@ -117,7 +107,7 @@ impl CallSite<'_> {
             if !columns.iter().map(|column| column.atttypid).eq(types.iter().copied()) {
                 return Err(Error::ScriptMismatch);
             }
-            let mut memory = pgrx::PgMemoryContexts::For((*(*self.call).flinfo).fn_mcxt);
+            let mut memory = PgMemoryContexts::For((*(*self.call).flinfo).fn_mcxt);
             Ok(memory.switch_to(|_| pg_sys::BlessTupleDesc(pg_sys::CreateTupleDescCopy(declared))))
         }
     }

@@ -7,6 +7,7 @@ mod bounds;
 mod call_site;
 mod decode;
 mod generate;
+mod scramble;
 mod status;
 mod text;
 mod types;

@@ -38,6 +38,7 @@ pub struct Ascii<const WIDTH: usize>(pub [u8; WIDTH]);
 
 impl_sql_translatable!(Ascii<11>, "text");
 impl_sql_translatable!(Ascii<13>, "text");
+impl_sql_translatable!(Ascii<26>, "text");
 
 // SAFETY: the datum is a new `text`.
 unsafe impl<const WIDTH: usize> BoxRet for Ascii<WIDTH> {

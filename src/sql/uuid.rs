@@ -1,13 +1,63 @@
-//! UUIDs.
+//! UUIDs and ULIDs.
 
 use pgrx::prelude::*;
 use rand::Rng;
+use snowflake_core::sortable::{self, Stamp, Stamps};
+use uuid::Uuid;
 
-use crate::random;
+use super::types::{Ascii, Text, Timestamptz};
+use crate::error::OrRaise;
+use crate::{clock, random, shmem};
 
 #[pg_extern(volatile, parallel_safe)]
 fn uuid_v4_opaque() -> pgrx::Uuid {
     let bits = random::draw(|rng| u128::from(rng.next_u64()) << 64 | u128::from(rng.next_u64()));
-    let uuid = uuid::Builder::from_random_bytes(bits.to_ne_bytes()).into_uuid();
+    to_sql(uuid::Builder::from_random_bytes(bits.to_ne_bytes()).into_uuid())
+}
+
+#[pg_extern(volatile, parallel_safe)]
+fn uuid_v7_sortable() -> pgrx::Uuid {
+    to_sql(next_stamp().uuid(random::draw(Rng::next_u64)))
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn uuid_v7_time(id: pgrx::Uuid) -> Option<Timestamptz> {
+    sortable::uuid_time(Uuid::from_bytes(*id)).map(Timestamptz)
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn uuid_v7_floor(created_at: Timestamptz) -> pgrx::Uuid {
+    to_sql(sortable::uuid_floor(created_at.0))
+}
+
+#[pg_extern(volatile, parallel_safe)]
+fn ulid_next() -> Ascii<26> {
+    Ascii(next_stamp().ulid(random::draw(Rng::next_u64)))
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn ulid_time(ulid: Text<'_>) -> Timestamptz {
+    Timestamptz(sortable::time_of(sortable::read_ulid(ulid.0).or_raise()))
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn ulid_to_uuid(ulid: Text<'_>) -> pgrx::Uuid {
+    to_sql(Uuid::from_u128(sortable::read_ulid(ulid.0).or_raise()))
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn ulid_from_uuid(id: pgrx::Uuid) -> Ascii<26> {
+    Ascii(sortable::ulid_text(u128::from_be_bytes(*id)))
+}
+
+/// Rises across the server if the library is preloaded, and else within the session.
+#[inline]
+fn next_stamp() -> Stamp {
+    static OF_SESSION: Stamps = Stamps::new();
+    shmem::get().map_or(&OF_SESSION, |shared| &shared.stamps.0).next(clock::wall())
+}
+
+#[inline]
+fn to_sql(uuid: Uuid) -> pgrx::Uuid {
     pgrx::Uuid::from_bytes(uuid.into_bytes())
 }

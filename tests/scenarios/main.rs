@@ -19,6 +19,7 @@ mod pooling;
 mod promotion;
 mod recovery;
 mod rewind;
+mod scramble;
 mod sessions;
 mod settings;
 mod uuids;

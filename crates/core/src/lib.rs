@@ -14,6 +14,8 @@ pub mod log_limit;
 pub mod node;
 pub mod refusal;
 pub mod rule;
+pub mod scramble;
 pub mod settings;
+pub mod sortable;
 pub mod time;
 pub mod word;

@@ -6,6 +6,8 @@ mod clock_rule;
 mod digits;
 mod horizon_file;
 mod layouts;
+mod scramble;
 mod settings;
 mod simulation;
+mod sortable;
 mod strategies;

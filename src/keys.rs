@@ -1,0 +1,66 @@
+//! Finds a scramble key in the table that `snowflake_key_create` makes. The table is scanned
+//! directly, so the caller needs no right to it, and no secret passes through a query or a plan.
+
+use std::ffi::CStr;
+
+use pgrx::prelude::*;
+use pgrx::{PgRelation, heap_getattr};
+use snowflake_core::excerpt::Excerpt;
+use snowflake_core::scramble::{Key, SECRET_BYTES};
+
+use crate::error::Error;
+use crate::internal;
+
+const NAME_COLUMN: i16 = 1;
+const SECRET_COLUMN: std::num::NonZeroUsize = std::num::NonZeroUsize::new(2).unwrap();
+
+/// `name` is in the database's encoding.
+pub fn find(name: &[u8]) -> Result<Key, Error> {
+    let secret = read_secret(name)?.ok_or_else(|| Error::UnknownKey(Excerpt::of(name)))?;
+    let secret: [u8; SECRET_BYTES] = secret.try_into().map_err(|_| Error::KeysDamaged)?;
+    // SAFETY: the conversion returns its input if there is nothing to do, and else a C string.
+    let utf8 = unsafe {
+        let start = name.as_ptr().cast();
+        let converted =
+            pg_sys::pg_server_to_any(start, name.len() as _, pg_sys::pg_enc::PG_UTF8 as _);
+        if converted.cast_const() == start { name } else { CStr::from_ptr(converted).to_bytes() }
+    };
+    Ok(Key::new(utf8, &secret))
+}
+
+fn read_secret(name: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+    let Ok(table) = internal::relation(c"keys") else { return Ok(None) };
+    // SAFETY: the lock is held until the relation is dropped.
+    let table = unsafe { PgRelation::with_lock(table, pg_sys::AccessShareLock as _) };
+    let columns = table.tuple_desc();
+    let types = columns.iter().map(|column| column.atttypid).take(2);
+    if !table.is_table() || !types.eq([pg_sys::TEXTOID, pg_sys::BYTEAOID]) {
+        return Err(Error::KeysDamaged);
+    }
+    // A restore builds the index last.
+    let index = internal::relation(c"keys_pkey").ok();
+    // SAFETY: the columns' types were checked, and the secret is copied before the scan ends.
+    unsafe {
+        let name = pg_sys::cstring_to_text_with_len(name.as_ptr().cast(), name.len() as _);
+        let mut condition = pg_sys::ScanKeyData::default();
+        let (strategy, equal) = (pg_sys::BTEqualStrategyNumber as _, pg_sys::F_TEXTEQ.into());
+        pg_sys::ScanKeyInit(&mut condition, NAME_COLUMN, strategy, equal, name.into());
+        let snapshot = if pg_sys::ActiveSnapshotSet() {
+            pg_sys::GetActiveSnapshot()
+        } else {
+            std::ptr::null_mut()
+        };
+        let scan = pg_sys::systable_beginscan(
+            table.as_ptr(),
+            index.unwrap_or_default(),
+            index.is_some(),
+            snapshot,
+            1,
+            &mut condition,
+        );
+        let row = PgBox::from_pg(pg_sys::systable_getnext(scan));
+        let secret = (!row.is_null()).then(|| heap_getattr(&row, SECRET_COLUMN, &columns));
+        pg_sys::systable_endscan(scan);
+        Ok(secret.map(Option::unwrap_or_default))
+    }
+}

@@ -1,0 +1,129 @@
+//! Scramble keys: who can use them, who can read them, and where they travel.
+
+use snowflake_tests::{Server, Session};
+
+const SECRET: &str = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
+
+fn create(name: &str) -> String {
+    format!("SELECT snowflake_key_create('{name}', decode('{SECRET}', 'hex'))")
+}
+
+fn assert_known_answers(session: &mut Session, create_keys: bool) {
+    let mut last_name = "";
+    for line in include_str!("../../crates/core/tests/data/scrambled.tsv").lines().skip(1) {
+        let [name, id, scrambled] = line.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
+        if create_keys && std::mem::replace(&mut last_name, name) != name {
+            session.run(&create(name));
+        }
+        let both = format!(
+            "SELECT snowflake_scramble({id}, '{name}'), snowflake_unscramble({scrambled}, '{name}')"
+        );
+        assert_eq!(session.text(&both), format!("{scrambled}|{id}"));
+    }
+}
+
+#[test]
+fn the_mapping_is_the_same_in_any_encoding_on_a_standby_and_after_a_restore() {
+    let server = Server::with(&[("shared_preload_libraries", "")]);
+    server.connect().run("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
+    assert_known_answers(server.connect_to("latin").create_extension(), true);
+
+    let mut standby = server.base_backup();
+    standby.follow(&server);
+    assert_known_answers(&mut standby.connect_to("latin"), false);
+
+    server.run("pg_dump", &["--format=custom", "--file=dump", "latin"]);
+    let mut restored = server.create_database("restored");
+    for _ in 0..2 {
+        server.run(
+            "pg_restore",
+            &["--exit-on-error", "--clean", "--if-exists", "--dbname=restored", "dump"],
+        );
+        assert_known_answers(&mut restored, false);
+    }
+    restored.refuses("DROP TABLE t; DROP EXTENSION snowflake_id", "2BP01", &["keys"]);
+}
+
+#[test]
+fn a_granted_role_uses_keys_and_the_index_but_reads_no_secret() {
+    let server = Server::with(&[]);
+    let mut session = server.connect();
+    session.run("CREATE ROLE app; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO app; GRANT SELECT ON t TO app");
+    session.run("CREATE ROLE watcher IN ROLE pg_monitor, pg_read_all_data");
+    session.run(&create("orders"));
+    let id = session.insert(5000)[77];
+    session.run("ANALYZE");
+    for call in ["scramble(1, 'orders')", "unscramble(1, 'orders')", "key_create('mine')"] {
+        session.refuses(&format!("SET LOCAL ROLE app; SELECT snowflake_{call}"), "42501", &[]);
+    }
+
+    session.run(
+        "GRANT EXECUTE ON FUNCTION snowflake_scramble, snowflake_unscramble TO app; SET ROLE app",
+    );
+    let public = session.number(&format!("SELECT snowflake_scramble({id}, 'orders')"));
+    session.run(
+        "PREPARE find (bigint) AS SELECT id FROM t WHERE id = snowflake_unscramble($1, 'orders')",
+    );
+    session.run("SET plan_cache_mode = force_generic_plan");
+    assert_eq!(session.number(&format!("EXECUTE find ({public})")), id);
+    let plan = session.text(&format!("EXPLAIN (ANALYZE, VERBOSE) EXECUTE find ({public})"));
+    assert!(plan.contains("Index Cond") && !plan.contains(SECRET), "{plan}");
+    for sql in ["TABLE snowflake_id_internal.keys", "TRUNCATE snowflake_id_internal.keys"] {
+        session.refuses(sql, "42501", &[]);
+    }
+    session.run("SET ROLE watcher");
+    assert_eq!(session.text("TABLE snowflake_id_internal.keys"), "");
+    assert_eq!(session.text("SELECT attname FROM pg_stats WHERE tablename = 'keys'"), "");
+}
+
+#[test]
+fn mistakes_are_named_and_never_show_the_secret() {
+    let server = Server::with(&[]);
+    let mut session = server.connect();
+    session.refuses(
+        "SELECT snowflake_scramble(1, 'orders')",
+        "42704",
+        &["\"orders\" does not exist"],
+    );
+    session.run(&create("orders"));
+    for (sql, code, words) in [
+        (create("orders"), "42710", "already exists"),
+        (create(" orders"), "22023", "no space"),
+        (create(&"n".repeat(64)), "22023", "1 to 63"),
+        (format!("SELECT snowflake_key_create('hex', '{SECRET}')"), "22023", "has 64"),
+        ("SELECT snowflake_key_create(NULL)".into(), "22023", "invalid name"),
+        ("SELECT snowflake_unscramble(1, 'Orders')".into(), "42704", "letter case"),
+        ("SELECT snowflake_scramble(-1, 'orders')".into(), "22003", "-1"),
+        ("SELECT snowflake_unscramble(-1, 'orders')".into(), "22003", "-1"),
+    ] {
+        session.refuses(&sql, code, &[words]);
+    }
+    assert!(server.log().contains("already exists") && !server.log().contains(&SECRET[..16]));
+}
+
+#[test]
+fn random_keys_are_unrelated_and_may_change_from_row_to_row() {
+    let server = Server::with(&[]);
+    let mut session = server.connect();
+    session.run("SELECT snowflake_key_create('key ' || n) FROM generate_series(1, 50) AS n");
+    let summary = "SELECT count(DISTINCT public), bool_and(public >= 0 AND snowflake_unscramble(public, key) = id)
+                   FROM generate_series(1, 20) AS id, generate_series(1, 50) AS n,
+                        concat('key ', n) AS key, snowflake_scramble(id, key) AS public";
+    assert_eq!(session.text(summary), "1000|t");
+    assert_eq!(session.number("SELECT count(DISTINCT secret) FROM snowflake_id_internal.keys"), 50);
+}
+
+#[test]
+fn the_first_key_changes_who_can_dump_and_what_is_published() {
+    let server = Server::with(&[]);
+    let mut session = server.connect();
+    session.run("CREATE ROLE app LOGIN; ALTER TABLE t OWNER TO app; CREATE PUBLICATION everything FOR ALL TABLES");
+    session.run(&create("orders"));
+    let dump = server.program("pg_dump").args(["--username=app", "postgres"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&dump.stderr).contains("permission denied for table keys"));
+    let without_keys = ["--username=app", "--exclude-table=snowflake_id_internal.keys", "postgres"];
+    assert!(server.run("pg_dump", &without_keys).contains("horizon_1"));
+    assert_eq!(session.text("SELECT tablename FROM pg_publication_tables ORDER BY 1"), "keys\nt");
+}
