@@ -242,6 +242,7 @@ BEGIN
         ('smallint', 'snowflake', 'int28', 'IMPLICIT'),
         ('integer', 'snowflake', 'int48', 'IMPLICIT'),
         ('numeric', 'snowflake', 'numeric_int8', 'ASSIGNMENT'),
+        ('double precision', 'snowflake', 'dtoi8', 'ASSIGNMENT'),
         ('snowflake', 'smallint', 'int82', 'ASSIGNMENT'),
         ('snowflake', 'integer', 'int84', 'ASSIGNMENT'),
         ('snowflake', 'numeric', 'int8_numeric', 'ASSIGNMENT'),
@@ -526,6 +527,13 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
         SELECT format('has the domain type %s', atttypid::regtype)
         WHERE atttypid <> snowflake_id_internal.base_type(atttypid)
         UNION ALL
+        SELECT 'is a generated column' WHERE attgenerated <> ''
+        UNION ALL
+        -- ALTER TABLE would rebuild a partition's index, and forget that it had this role.
+        SELECT 'is in a partition''s replica identity index' FROM pg_index
+        WHERE indrelid = attrelid AND indisreplident AND attnum = ANY (indkey)
+          AND indexrelid IN (SELECT inhrelid FROM pg_inherits)
+        UNION ALL
         SELECT 'is inherited from more than one parent' WHERE attinhcount > 1
         UNION ALL
         SELECT format('is defined by type %s', holder.reloftype::regtype) WHERE holder.reloftype <> 0
@@ -582,12 +590,15 @@ DECLARE
         SELECT FROM pg_depend, pg_attrdef
         WHERE (refclassid, refobjid) = ('pg_class'::regclass, old)
           AND (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
-          AND adrelid NOT IN (SELECT snowflake_id_internal.family(relation)));
+          AND (adrelid, adnum) NOT IN (
+              SELECT attrelid, attnum FROM pg_attribute
+              WHERE attrelid IN (SELECT snowflake_id_internal.family(relation))
+                AND attname = column_name));
     attempt integer := 0;
 BEGIN
     IF is_shared THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('cannot keep currval for %s: other tables draw from %s', relation, old),
+            MESSAGE = format('cannot keep currval for %s: other columns draw from %s', relation, old),
             DETAIL = 'The sequence would be set to each new ID, and their next values with it.',
             HINT = 'Give this column a sequence of its own first, or leave out keep_currval.';
     END IF;
@@ -600,6 +611,8 @@ BEGIN
     END IF;
 
     -- An identity's sequence goes with the identity, so its name is free again.
+    SELECT format('%s.%I', relnamespace::regnamespace, relname) INTO sequence
+    FROM pg_class WHERE oid = old;
     WHILE sequence IS NULL OR (old IS NULL AND to_regclass(sequence) IS NOT NULL) LOOP
         sequence := format('%s.%I', holder.relnamespace::regnamespace, concat(
             left(concat(holder.relname, '_', column_name), 55 - attempt), '_seq', nullif(attempt, 0)));
@@ -615,6 +628,8 @@ BEGIN
                                CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
         FROM (SELECT relacl FROM pg_class
               WHERE oid = old OR oid IN (SELECT snowflake_id_internal.family(relation))
+                 OR oid IN (SELECT ev_class FROM pg_rewrite JOIN pg_depend ON objid = pg_rewrite.oid
+                            WHERE classid = pg_rewrite.tableoid AND refobjid = relation)
               UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = relation) AS lists (acl),
              aclexplode(acl)
         WHERE privilege_type IN ('INSERT', 'USAGE') AND grantee <> holder.relowner);
@@ -622,6 +637,64 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_internal.adopt_sequence(regclass, name) IS
     'The sequence for keep_currval, and the statements that make it fit';
+
+CREATE FUNCTION snowflake_id_internal.adopt_widening(relation regclass, column_name name)
+RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    WITH narrow AS (
+        SELECT * FROM snowflake_id_internal.adopt_narrow_columns(relation, column_name)
+    ),
+    -- ALTER TABLE carries foreign keys over, except those that point at a single partition.
+    detached AS (
+        SELECT oid, conname, conrelid::regclass AS holder FROM pg_constraint
+        WHERE contype = 'f' AND conparentid = 0 AND conindid IN (SELECT inhrelid FROM pg_inherits)
+          AND EXISTS (SELECT FROM narrow WHERE attrelid = confrelid AND attnum = ANY (confkey))
+    )
+    SELECT statement FROM (
+        SELECT 1, format('ALTER TABLE %s DROP CONSTRAINT %I', holder, conname) FROM detached
+        UNION ALL
+        -- One statement for each table, so that it is rewritten once.
+        SELECT CASE WHEN attrelid = relation THEN 2 ELSE 3 END,
+               format('ALTER TABLE %s %s', attrelid::regclass, string_agg(
+                   format('ALTER COLUMN %I TYPE bigint', attname), ', ' ORDER BY attnum))
+        FROM narrow WHERE attinhcount = 0 GROUP BY attrelid
+        UNION ALL
+        SELECT 4, format('ALTER TABLE %s ADD CONSTRAINT %I %s',
+                         holder, conname, pg_get_constraintdef(oid))
+        FROM detached
+        UNION ALL
+        SELECT 5, format('COMMENT ON CONSTRAINT %I ON %s IS %L', conname, holder, comment)
+        FROM detached, obj_description(oid, 'pg_constraint') AS comment WHERE comment IS NOT NULL
+    ) AS steps (step, statement)
+    ORDER BY step, statement COLLATE "C"
+$$;
+COMMENT ON FUNCTION snowflake_id_internal.adopt_widening(regclass, name) IS
+    'The statements that widen the narrow columns';
+
+CREATE FUNCTION snowflake_id_internal.adopt_doubts(relation regclass, column_name name)
+RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    WITH affected AS (
+        SELECT attrelid, attnum FROM snowflake_id_internal.adopt_narrow_columns(relation, column_name)
+        UNION SELECT attrelid, attnum FROM pg_attribute
+        WHERE (attrelid, attname) = (relation, column_name)
+    )
+    SELECT DISTINCT doubt FROM affected, LATERAL (
+        SELECT pg_describe_object(tableoid, oid, 0) FROM pg_constraint
+        WHERE contype = 'c' AND conislocal AND conrelid = attrelid AND attnum = ANY (conkey)
+        UNION ALL
+        SELECT format('the partition bounds of %s', attrelid::regclass) FROM pg_partitioned_table
+        WHERE partrelid = attrelid AND partstrat <> 'h' AND attnum = ANY (partattrs)
+        UNION ALL
+        SELECT format('index %s', indexrelid::regclass) FROM pg_index JOIN pg_depend ON objid = indexrelid
+        WHERE (classid, refobjid, refobjsubid) = ('pg_class'::regclass, attrelid, attnum)
+          AND (indexprs IS NOT NULL
+               OR EXISTS (SELECT FROM pg_opclass WHERE oid = ANY (indclass) AND NOT opcdefault))
+    ) AS found (doubt)
+    ORDER BY 1
+$$;
+COMMENT ON FUNCTION snowflake_id_internal.adopt_doubts(regclass, name) IS
+    'What is kept as it is, but may have been written for small numbers';
 
 CREATE FUNCTION snowflake_id_internal.adopt_plan(
     relation regclass, column_name name, dry_run boolean, keep_currval boolean
@@ -633,6 +706,7 @@ DECLARE
     printed_default text := new_default;
     nextval CONSTANT regproc := '@extschema@.snowflake_nextval';
     obstacles text;
+    doubts text;
     rewritten text;
     statements text[];
     sequence record;
@@ -655,22 +729,20 @@ BEGIN
             MESSAGE = format('cannot adopt column %I of %s: not every column can be widened',
                              column_name, relation),
             DETAIL = obstacles,
-            HINT = 'Drop what is named and create it again afterwards, or widen these columns yourself.';
+            HINT = 'Remove what is named and restore it afterwards. A partition key needs a new table.';
     END IF;
 
-    -- One statement for each table, so that it is rewritten once.
-    SELECT array_agg(statement ORDER BY holder <> relation, holder::text) FILTER (WHERE statement IS NOT NULL),
-           string_agg(holder::text, ', ' ORDER BY holder <> relation, holder::text)
-    INTO statements, rewritten
-    FROM (SELECT attrelid::regclass, 'ALTER TABLE ' || attrelid::regclass::text || ' ' ||
-                 string_agg(format('ALTER COLUMN %I TYPE bigint', attname), ', ' ORDER BY attnum)
-                     FILTER (WHERE attinhcount = 0)
-          FROM snowflake_id_internal.adopt_narrow_columns(relation, column_name)
-          GROUP BY attrelid) AS widened (holder, statement);
-
-    statements := statements || ARRAY(
-        SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', relation, column_name)
-        FROM pg_attribute WHERE (attrelid, attname) = (relation, column_name) AND attidentity <> '');
+    statements := ARRAY(SELECT snowflake_id_internal.adopt_widening(relation, column_name)) || ARRAY(
+        -- An attached partition may have an identity of its own.
+        SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', attrelid::regclass, attname)
+        FROM pg_attribute JOIN pg_depend ON (refobjid, refobjsubid) = (attrelid, attnum)
+        WHERE attrelid IN (SELECT snowflake_id_internal.family(relation)) AND attname = column_name
+          AND attidentity <> '' AND (classid, deptype) = ('pg_class'::regclass, 'i'));
+    -- A second run that leaves the option out must not break the clients that rely on it.
+    keep_currval := keep_currval OR EXISTS (
+        SELECT FROM pg_attribute JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+        WHERE (attrelid, attname) = (relation, column_name)
+          AND starts_with(pg_get_expr(adbin, adrelid), format('%s(', nextval)));
     IF keep_currval THEN
         sequence := snowflake_id_internal.adopt_sequence(relation, column_name);
         statements := statements || sequence.statements;
@@ -702,6 +774,15 @@ BEGIN
     WHILE NOT dry_run AND highest >= @extschema@.snowflake_floor(clock_timestamp()) LOOP
         PERFORM pg_sleep(0.01);
     END LOOP;
+    SELECT string_agg(doubt, ', ') INTO doubts
+    FROM snowflake_id_internal.adopt_doubts(relation, column_name) AS doubt;
+    IF doubts IS NOT NULL THEN
+        RAISE NOTICE 'check that these allow for IDs of up to 19 digits: %', doubts;
+    END IF;
+    SELECT string_agg(holder::text, ', ' ORDER BY holder <> relation, holder::text COLLATE "C")
+    INTO rewritten
+    FROM (SELECT DISTINCT attrelid::regclass AS holder
+          FROM snowflake_id_internal.adopt_narrow_columns(relation, column_name)) AS tables;
     IF rewritten IS NOT NULL THEN
         RAISE NOTICE 'these tables % rewritten under an exclusive lock: %',
             CASE WHEN dry_run THEN 'would be' ELSE 'will be' END, rewritten;
@@ -736,3 +817,6 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_adopt(regclass, text, boolean, boolean) IS
     'Switches a column to Snowflake IDs, widening it and the foreign keys that lead to it';
+
+-- Casts, views and the planner call these on a user's behalf, whatever the default privileges are.
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_internal TO PUBLIC;

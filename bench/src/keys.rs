@@ -14,6 +14,7 @@ const KEYS: &[(&str, &str)] = &[
     ("bigserial", "bigserial"),
     ("Sequence with a stride", "bigint DEFAULT nextval('strided')"),
     ("Snowflake", "bigint DEFAULT snowflake_next()"),
+    ("Blocks of 10,000", "bigint DEFAULT nextval('blocks')"),
     ("UUIDv4", "uuid DEFAULT uuid_v4_opaque()"),
     ("UUIDv7", "uuid DEFAULT uuid_v7_sortable()"),
     ("ULID", "text COLLATE \"C\" DEFAULT ulid_next()"),
@@ -21,7 +22,8 @@ const KEYS: &[(&str, &str)] = &[
 
 pub fn compare(server: &mut Server) {
     let mut session = server.connect();
-    session.run("CREATE SEQUENCE strided START 5 INCREMENT 1024");
+    session
+        .run("CREATE SEQUENCE strided START 5 INCREMENT 1024; CREATE SEQUENCE blocks CACHE 10000");
     println!("\n| Key | Thousand rows a second | Index, MB |\n| --- | --- | --- |");
     let (mut rates, mut sizes) = (Vec::new(), Vec::new());
     for (name, column) in KEYS {

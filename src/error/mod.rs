@@ -43,6 +43,7 @@ pub enum Error {
     KeysDamaged,
     Backfill(BackfillError),
     BackfillPartitioned,
+    NotASequence,
     SequenceTooSmall {
         max: i64,
     },
@@ -193,6 +194,12 @@ impl Error {
                 "cannot backfill over a window with PARTITION BY",
                 "Each partition would start afresh, and could repeat another's IDs.",
                 "Write OVER (ORDER BY created_at). The region and machine may still differ from row to row.",
+            ),
+            Self::NotASequence => Message::new(
+                ERRCODE_WRONG_OBJECT_TYPE,
+                "the argument of snowflake_nextval is not a sequence",
+                "The ID is stored in a sequence, for currval and lastval to find.",
+                "Name a sequence, or use snowflake_next().",
             ),
             Self::SequenceTooSmall { max } => Message::new(
                 ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,

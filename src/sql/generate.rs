@@ -27,7 +27,8 @@ fn snowflake_last() -> i64 {
 #[pg_extern(volatile, parallel_unsafe)]
 fn snowflake_nextval(sequence: Regclass) -> i64 {
     let (sequence, id) = (Sequence(sequence.0), generator::next().get());
-    if let Some(max) = sequence.max().filter(|max| *max < id) {
+    let max = sequence.max().ok_or(Error::NotASequence).or_raise();
+    if max < id {
         return Err(Error::SequenceTooSmall { max }).or_raise();
     }
     // A real `nextval` checks the caller's rights, and makes this the sequence that `lastval`

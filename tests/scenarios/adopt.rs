@@ -42,6 +42,7 @@ fn every_kind_of_integer_column_once_or_twice() {
                 format!("SELECT snowflake_adopt('a', 'id', keep_currval => {keep_currval})");
             assert!(session.text(&adopt).contains("SET DEFAULT public.snowflake_next"), "{column}");
             assert_eq!(session.text(&adopt), "", "{column}");
+            assert_eq!(session.text("SELECT snowflake_adopt('a', 'id')"), "", "{column}");
 
             let id = session.number("INSERT INTO a DEFAULT VALUES RETURNING id");
             assert_eq!(
@@ -81,11 +82,12 @@ fn widens_keys_through_chains_partitions_and_composites() {
 
     let planned = session.text("SELECT snowflake_adopt('users', 'id', dry_run => true)");
     let tables = "public.users, public.albums, public.logs, public.logs_1, public.logs_2, public.photos, public.photos_1";
+    let notices = session.notices();
     assert!(
-        session
-            .notices()
-            .ends_with(&format!("would be rewritten under an exclusive lock: {tables}"))
+        notices.contains("19 digits: constraint users_id_check on table public.users, index"),
+        "{notices}"
     );
+    assert!(notices.ends_with(&format!("would be rewritten under an exclusive lock: {tables}")));
     assert_eq!(schema(&server), before);
 
     assert_eq!(session.text("SELECT snowflake_adopt('users', 'id')"), planned);
@@ -209,7 +211,13 @@ fn keep_currval_leaves_a_shared_sequence_alone() {
     session.refuses(
         "SELECT snowflake_adopt('a', 'id', keep_currval => true)",
         "55000",
-        &["other tables draw"],
+        &["other columns draw"],
+    );
+    session.run("CREATE TABLE twin (id serial, n int DEFAULT nextval('twin_id_seq'))");
+    session.refuses(
+        "SELECT snowflake_adopt('twin', 'id', false, true)",
+        "55000",
+        &["other columns"],
     );
     session.run("SELECT snowflake_adopt('a', 'id'); INSERT INTO a DEFAULT VALUES");
     assert_eq!(session.number("INSERT INTO copy DEFAULT VALUES RETURNING id"), 1);
@@ -283,4 +291,45 @@ fn adopted_tables_survive_dump_and_restore() {
         restored.number("INSERT INTO b DEFAULT VALUES RETURNING id"),
         restored.number("SELECT lastval()")
     );
+}
+
+#[test]
+fn partitions_with_keys_and_identities_of_their_own() {
+    let server = Server::with(&[]);
+    let mut session = server.connect();
+    session.run(
+        "CREATE TABLE q (id serial, k int, PRIMARY KEY (id, k)) PARTITION BY LIST (k);
+         CREATE TABLE q1 PARTITION OF q FOR VALUES IN (1);
+         CREATE TABLE q2 (id int GENERATED ALWAYS AS IDENTITY, k int NOT NULL);
+         CREATE TABLE r (id int, k int, CONSTRAINT link FOREIGN KEY (id, k) REFERENCES q1 ON DELETE CASCADE);
+         COMMENT ON CONSTRAINT link ON r IS 'kept'; ALTER TABLE q1 REPLICA IDENTITY USING INDEX q1_pkey",
+    );
+    let attached = session.try_text("ALTER TABLE q ATTACH PARTITION q2 FOR VALUES IN (2)").is_ok();
+    assert_eq!(attached, session.number("SHOW server_version_num") < 170_000);
+    let link = "SELECT pg_get_constraintdef(oid), obj_description(oid) FROM pg_constraint WHERE conname = 'link'";
+    let before = session.text(link);
+
+    session.refuses("SELECT snowflake_adopt('q', 'id')", "0A000", &["replica identity"]);
+    session.run("ALTER TABLE q1 REPLICA IDENTITY DEFAULT; SELECT snowflake_adopt('q', 'id')");
+    session.run("INSERT INTO q (k) VALUES (1); INSERT INTO r TABLE q1");
+    assert_eq!(session.text(link), before);
+    let identities = "SELECT count(*) FROM pg_partition_tree('q') JOIN pg_attribute ON attrelid = relid WHERE attidentity <> ''";
+    assert_eq!(session.number(identities), 0);
+}
+
+#[test]
+fn keep_currval_serves_temporary_tables_and_inserts_through_a_view() {
+    let server = Server::with(&[]);
+    let mut session = server.connect();
+    session.run(
+        "CREATE TEMP TABLE scratch (id int GENERATED ALWAYS AS IDENTITY);
+         CREATE TABLE a (id bigint GENERATED ALWAYS AS IDENTITY); CREATE VIEW front AS TABLE a;
+         CREATE ROLE app; GRANT INSERT ON front, scratch TO app;
+         SELECT snowflake_adopt(name, 'id', keep_currval => true) FROM unnest('{scratch, a}'::regclass[]) AS name;
+         SET ROLE app",
+    );
+    for table in ["scratch", "front"] {
+        session.run(&format!("INSERT INTO {table} DEFAULT VALUES"));
+        assert_eq!(session.text("SELECT lastval() = snowflake_last()"), "t");
+    }
 }

@@ -74,3 +74,17 @@ fn calls_nothing_that_another_role_put_in_its_schema() {
     session.run("CREATE OPERATOR * (leftarg = bigint, rightarg = interval, function = times)");
     assert_eq!(session.create_extension().status("time_waited"), "00:00:00");
 }
+
+#[test]
+fn hardened_default_privileges_do_not_break_its_helpers() {
+    let server = Server::with(&[]);
+    let mut session = server.create_database("hardened");
+    session
+        .run("CREATE ROLE app; ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC");
+    session
+        .create_extension()
+        .run("GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO app; SET ROLE app");
+    let query =
+        "SELECT snowflake_between(machine::snowflake, '-infinity', now()) FROM snowflake_status";
+    session.wait_for(query, "t");
+}
