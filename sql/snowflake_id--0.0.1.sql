@@ -267,7 +267,7 @@ COMMENT ON FUNCTION uuid_v4_opaque() IS 'A random UUID, which reveals nothing';
 
 CREATE FUNCTION uuid_v7_sortable() RETURNS uuid
     LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'uuid_v7_sortable_wrapper';
-COMMENT ON FUNCTION uuid_v7_sortable() IS 'A version 7 UUID, above every earlier one';
+COMMENT ON FUNCTION uuid_v7_sortable() IS 'A new version 7 UUID, which sorts by time';
 
 CREATE FUNCTION uuid_v7_time(id uuid) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'uuid_v7_time_wrapper';
@@ -280,7 +280,7 @@ COMMENT ON FUNCTION uuid_v7_floor(timestamptz) IS
 
 CREATE FUNCTION ulid_next() RETURNS text
     LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'ulid_next_wrapper';
-COMMENT ON FUNCTION ulid_next() IS 'A ULID, above every earlier one';
+COMMENT ON FUNCTION ulid_next() IS 'A new ULID, which sorts by time';
 
 CREATE FUNCTION ulid_time(ulid text) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'ulid_time_wrapper';
@@ -337,6 +337,8 @@ BEGIN
         COMMENT ON TABLE snowflake_id_internal.keys IS 'The secrets of snowflake_scramble';
         -- With no policy, this shuts out even pg_read_all_data.
         ALTER TABLE snowflake_id_internal.keys ENABLE ROW LEVEL SECURITY;
+        -- That role can read pg_statistic, where ANALYZE would put samples.
+        ALTER TABLE snowflake_id_internal.keys ALTER secret SET STATISTICS 0;
         -- Take back whatever default privileges gave.
         FOR holder IN
             SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
@@ -718,6 +720,12 @@ BEGIN
             HINT = 'snowflake_adopt runs with the rights of its caller.';
     END IF;
     IF NOT dry_run THEN
+        IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+            RAISE invalid_transaction_state USING
+                MESSAGE = 'cannot adopt a column at this isolation level',
+                DETAIL = 'Rows and tables that arrive before the lock is granted would be overlooked.',
+                HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
+        END IF;
         -- From here on no row can arrive with a higher value than the one that is checked.
         EXECUTE format('LOCK TABLE %s', relation);
     END IF;

@@ -15,3 +15,16 @@ pub fn relation(name: &'static CStr) -> Result<Oid, Error> {
     };
     if oid == pg_sys::InvalidOid { Err(Error::RelationMissing(name)) } else { Ok(oid) }
 }
+
+/// Also locks the relation until the transaction ends.
+pub fn locked_relation(name: &'static CStr, lock: u32) -> Result<Oid, Error> {
+    loop {
+        let oid = relation(name)?;
+        // SAFETY: takes any OID, and brings the catalog caches up to date.
+        unsafe { pg_sys::LockRelationOid(oid, lock as _) };
+        // The lock may have come only after a restore dropped or replaced the relation.
+        if relation(name)? == oid {
+            return Ok(oid);
+        }
+    }
+}

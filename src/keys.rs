@@ -29,9 +29,11 @@ pub fn find(name: &[u8]) -> Result<Key, Error> {
 }
 
 fn read_secret(name: &[u8]) -> Result<Option<Vec<u8>>, Error> {
-    let Ok(table) = internal::relation(c"keys") else { return Ok(None) };
-    // SAFETY: the lock is held until the relation is dropped.
-    let table = unsafe { PgRelation::with_lock(table, pg_sys::AccessShareLock as _) };
+    let Ok(table) = internal::locked_relation(c"keys", pg_sys::AccessShareLock) else {
+        return Ok(None);
+    };
+    // SAFETY: the relation is locked.
+    let table = unsafe { PgRelation::open(table) };
     let columns = table.tuple_desc();
     let types = columns.iter().map(|column| column.atttypid).take(2);
     if !table.is_table() || !types.eq([pg_sys::TEXTOID, pg_sys::BYTEAOID]) {

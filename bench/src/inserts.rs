@@ -9,6 +9,7 @@ use crate::measure::{median, quantile, seconds};
 use crate::report::{self, Target};
 
 const RUNS: usize = 5;
+const SECONDS: usize = 10;
 const CLIENTS: f64 = 4.0;
 
 /// The latencies of one run's transactions, in microseconds, for `t` and for `serial`.
@@ -19,19 +20,20 @@ pub fn under_pgbench(server: &mut Server) {
     for table in ["t", "serial"] {
         server.write(format!("{table}.sql"), format!("INSERT INTO {table} DEFAULT VALUES"));
     }
-    pgbench(server, ["t", "serial"]);
+    pgbench(server, ["t", "serial"], SECONDS);
 
-    let alternating = |run: usize| {
+    // The disk's speed drifts by more than 3% within seconds, so the turns are short.
+    let alternating = |()| {
         let mut latencies = Latencies::default();
-        // Each goes first in turn.
-        for table in [run % 2, 1 - run % 2] {
-            [latencies[table]] = pgbench(server, [["t", "serial"][table]]);
+        for table in [0, 1, 1, 0].repeat(SECONDS / 2) {
+            let [turn] = pgbench(server, [["t", "serial"][table]], 1);
+            latencies[table].extend(turn);
         }
         latencies
     };
-    compare("alternating runs", &(0..RUNS).map(alternating).collect::<Vec<_>>());
+    compare("alternating", &[(); RUNS].map(alternating));
     // Here pgbench picks a table at random for each transaction, so both meet the same disk.
-    compare("mixed in each run", &[(); RUNS].map(|()| pgbench(server, ["t", "serial"])));
+    compare("mixed", &[(); RUNS].map(|()| pgbench(server, ["t", "serial"], SECONDS)));
 }
 
 fn compare(method: &str, runs: &[Latencies]) {
@@ -48,11 +50,12 @@ fn compare(method: &str, runs: &[Latencies]) {
     report::row(name, &format!("{ours:.0} µs"), &format!("{theirs:.0} µs"), ours / theirs, target);
 }
 
-/// Inserts into the tables for ten seconds, and gives every transaction's latency for each.
-fn pgbench<const N: usize>(server: &Server, tables: [&str; N]) -> [Vec<f64>; N] {
+/// Inserts into the tables, and gives every transaction's latency for each.
+fn pgbench<const N: usize>(server: &Server, tables: [&str; N], seconds: usize) -> [Vec<f64>; N] {
     let scripts = tables.map(|table| format!("--file={table}.sql")).join(" ");
-    let options =
-        format!("--no-vacuum --protocol=prepared --client={CLIENTS} --time=10 --log {scripts}");
+    let options = format!(
+        "--no-vacuum --protocol=prepared --client={CLIENTS} --time={seconds} --log {scripts}"
+    );
     server.run("pgbench", &options.split(' ').collect::<Vec<_>>());
     let mut latencies = tables.map(|_| Vec::new());
     for file in fs::read_dir(server.path("")).expect("the server's folder").flatten() {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use snowflake_tests::Server;
+use snowflake_tests::{Server, Session};
 
 use crate::chart::{self, Panel};
 use crate::measure::seconds;
@@ -24,16 +24,12 @@ pub fn compare(server: &mut Server) {
     let mut session = server.connect();
     session
         .run("CREATE SEQUENCE strided START 5 INCREMENT 1024; CREATE SEQUENCE blocks CACHE 10000");
+    // Or the first kind would pay for creating the WAL's files.
+    fill(&mut session, "bigserial");
     println!("\n| Key | Thousand rows a second | Index, MB |\n| --- | --- | --- |");
     let (mut rates, mut sizes) = (Vec::new(), Vec::new());
     for (name, column) in KEYS {
-        session.run(&format!("CREATE TABLE keyed (id {column} PRIMARY KEY)"));
-        session.run("CHECKPOINT");
-        let insert =
-            format!("INSERT INTO keyed SELECT FROM (SELECT generate_series(1, {ROWS})) AS s");
-        let rate = f64::from(ROWS) / seconds(|| session.run(&insert)) / 1000.0;
-        let size = session.number("SELECT pg_relation_size('keyed_pkey')") as f64 / 1e6;
-        session.run("DROP TABLE keyed");
+        let (rate, size) = fill(&mut session, column);
         println!("| {name} | {rate:.0} | {size:.0} |");
         rates.push(rate);
         sizes.push(size);
@@ -44,4 +40,15 @@ pub fn compare(server: &mut Server) {
         Panel { title: "Index in MB (less is better)", values: sizes },
     ];
     fs::write(CHART, chart::bars("Ten million rows in one INSERT", &names, &panels)).expect(CHART);
+}
+
+/// Thousands of rows a second, and the index's megabytes.
+fn fill(session: &mut Session, column: &str) -> (f64, f64) {
+    session.run(&format!("CREATE TABLE keyed (id {column} PRIMARY KEY)"));
+    session.run("CHECKPOINT");
+    let insert = format!("INSERT INTO keyed SELECT FROM (SELECT generate_series(1, {ROWS})) AS s");
+    let rate = f64::from(ROWS) / seconds(|| session.run(&insert)) / 1000.0;
+    let size = session.number("SELECT pg_relation_size('keyed_pkey')") as f64 / 1e6;
+    session.run("DROP TABLE keyed");
+    (rate, size)
 }

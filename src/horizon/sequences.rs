@@ -31,12 +31,12 @@ const EPOCH: &CStr = c"layout_epoch";
 const SHAPE: &CStr = c"layout_shape";
 
 fn find(name: &'static CStr) -> Result<Sequence, Error> {
-    internal::relation(name).map(Sequence)
+    internal::locked_relation(name, pg_sys::RowExclusiveLock).map(Sequence)
 }
 
 /// Tells one `CREATE EXTENSION` in this database from another.
 pub fn instance() -> Result<Oid, Error> {
-    find(FLOOR).map(|floor| floor.0)
+    internal::relation(FLOOR)
 }
 
 /// The layout of the IDs that this database has issued, if it has issued any.
@@ -58,18 +58,12 @@ pub struct Locked {
 pub fn with_lock<T>(work: impl FnOnce(&Locked) -> Result<T, Error>) -> Result<T, Error> {
     // The sequences' own locks come first: waiting for one behind a DROP EXTENSION while holding
     // ours would stall every other caller.
-    let open = |name| {
-        // SAFETY: takes a lock that the end of the transaction releases.
-        find(name).inspect(|found| unsafe {
-            pg_sys::LockRelationOid(found.0, pg_sys::RowExclusiveLock as _);
-        })
-    };
-    let floor = open(FLOOR)?;
+    let floor = find(FLOOR)?;
     let mut horizons = [floor; PLACES];
     for (horizon, name) in horizons.iter_mut().zip(HORIZONS) {
-        *horizon = open(name)?;
+        *horizon = find(name)?;
     }
-    let locked = Locked { horizons, floor, epoch: open(EPOCH)?, shape: open(SHAPE)? };
+    let locked = Locked { horizons, floor, epoch: find(EPOCH)?, shape: find(SHAPE)? };
 
     let (class, mode) = (pg_sys::RelationRelationId, pg_sys::ExclusiveLock as _);
     // SAFETY: after an error the abort releases the lock. A standby grants no such lock and needs

@@ -159,7 +159,9 @@ fn a_failure_half_way_undoes_everything() {
     let server = Server::with(&[]);
     let (mut session, mut reader) = (server.connect(), server.connect());
     session.run("CREATE TABLE a (id serial PRIMARY KEY); CREATE TABLE b (a int PRIMARY KEY REFERENCES a); CREATE TABLE c (b int REFERENCES b)");
-    reader.run("BEGIN; TABLE c");
+    reader.run("BEGIN ISOLATION LEVEL SERIALIZABLE");
+    reader.refuses("SELECT snowflake_adopt('a', 'id')", "25000", &["READ COMMITTED"]);
+    reader.run("ROLLBACK; BEGIN; TABLE c");
     session.refuses(
         "SET LOCAL lock_timeout = '200ms'; SELECT snowflake_adopt('a', 'id')",
         "55P03",

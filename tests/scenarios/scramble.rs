@@ -53,6 +53,7 @@ fn a_granted_role_uses_keys_and_the_index_but_reads_no_secret() {
     session.run("CREATE ROLE app; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO app; GRANT SELECT ON t TO app");
     session.run("CREATE ROLE watcher IN ROLE pg_monitor, pg_read_all_data");
     session.run(&create("orders"));
+    session.run("SELECT snowflake_key_create('users')");
     let id = session.insert(5000)[77];
     session.run("ANALYZE");
     for call in ["scramble(1, 'orders')", "unscramble(1, 'orders')", "key_create('mine')"] {
@@ -75,7 +76,8 @@ fn a_granted_role_uses_keys_and_the_index_but_reads_no_secret() {
     }
     session.run("SET ROLE watcher");
     assert_eq!(session.text("TABLE snowflake_id_internal.keys"), "");
-    assert_eq!(session.text("SELECT attname FROM pg_stats WHERE tablename = 'keys'"), "");
+    let sampled = "SELECT staattnum FROM pg_statistic WHERE starelid = 'snowflake_id_internal.keys'::regclass";
+    assert_eq!(session.text(sampled), "1", "only the names");
 }
 
 #[test]
@@ -126,4 +128,38 @@ fn the_first_key_changes_who_can_dump_and_what_is_published() {
     let without_keys = ["--username=app", "--exclude-table=snowflake_id_internal.keys", "postgres"];
     assert!(server.run("pg_dump", &without_keys).contains("horizon_1"));
     assert_eq!(session.text("SELECT tablename FROM pg_publication_tables ORDER BY 1"), "keys\nt");
+}
+
+#[test]
+fn a_subscriber_needs_the_table_and_then_gets_the_keys() {
+    let publisher = Server::with(&[("wal_level", "logical")]);
+    let subscriber = Server::with(&[("wal_retrieve_retry_interval", "100ms")]);
+    let (mut source, mut copy) = (publisher.connect(), subscriber.connect());
+    source.run("CREATE PUBLICATION everything FOR ALL TABLES");
+    let address = publisher.address();
+    copy.run(&format!(
+        "CREATE SUBSCRIPTION everything CONNECTION '{address}' PUBLICATION everything"
+    ));
+    source.insert(1);
+    copy.wait_for("SELECT count(*) FROM t", "1");
+
+    source.run(&create("users"));
+    subscriber.wait_for_log("\"snowflake_id_internal.keys\" does not exist");
+    copy.run("SELECT snowflake_key_create('placeholder'); TRUNCATE snowflake_id_internal.keys");
+    copy.run("ALTER SUBSCRIPTION everything REFRESH PUBLICATION");
+    copy.wait_for("SELECT name FROM snowflake_id_internal.keys", "users");
+    assert_eq!(copy.text("SELECT snowflake_scramble(1, 'users')"), "8561511395357500853");
+}
+
+#[test]
+fn a_call_that_waits_behind_a_drop_of_the_keys_gets_an_ordinary_error() {
+    let server = Server::with(&[]);
+    let (mut restorer, mut caller) = (server.connect(), server.connect());
+    restorer.run(&create("orders"));
+    restorer.run("BEGIN; DROP TABLE snowflake_id_internal.keys");
+    std::thread::scope(|scope| {
+        scope.spawn(|| caller.refuses("SELECT snowflake_scramble(1, 'orders')", "42704", &[]));
+        restorer.wait_for("SELECT count(*) FROM pg_locks WHERE NOT granted", "1");
+        restorer.run("COMMIT");
+    });
 }

@@ -29,7 +29,8 @@ impl Stamps {
     #[inline]
     pub fn next(&self, now: WallTime) -> Stamp {
         let micros = now.unix_micros.clamp(0, MAX_MILLIS * 1000).cast_unsigned();
-        let clock = (micros / 1000) << FRACTION_BITS | ((micros % 1000) << FRACTION_BITS) / 1000;
+        let fraction = ((micros % 1000) << FRACTION_BITS) / 1000;
+        let clock = ((micros / 1000) << FRACTION_BITS) | fraction;
         let after = |last: u64| clock.max(last.saturating_add(1));
         Stamp(after(self.0.update(Ordering::AcqRel, Ordering::Acquire, after)))
     }
