@@ -8,7 +8,7 @@ export PG_CONFIG DESTDIR
 .PHONY: build install demo test lint bench clean
 
 build:
-	@scripts/cargo-for-server build --release
+	@scripts/build
 
 # Builds only what is out of date, so that `make && sudo make install` needs no cargo as root.
 install:
@@ -16,7 +16,7 @@ install:
 
 demo:
 	@scripts/install-packages
-	@$(MAKE) --no-print-directory build
+	@scripts/build
 	@scripts/with-postgres release scripts/demo
 
 test:
@@ -33,7 +33,7 @@ lint:
 
 bench:
 	@scripts/install-packages
-	@$(MAKE) --no-print-directory build
+	@scripts/build
 	@scripts/with-postgres release cargo run --locked --package snowflake-bench -- $(ARGS)
 
 clean:

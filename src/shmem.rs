@@ -140,13 +140,17 @@ unsafe fn allocate<T>(name: &CStr, len: usize, value: impl Fn() -> T) -> &'stati
 
 /// `MaxBackends`, which PostgreSQL 14 works out only after it has taken requests.
 fn backends() -> usize {
+    #[cfg(feature = "pg14")]
+    unsafe extern "C" {
+        static autovacuum_max_workers: std::ffi::c_int;
+    }
     // SAFETY: settings that are fixed once the postmaster has read its configuration.
     unsafe {
         #[cfg(not(feature = "pg14"))]
         let count = pg_sys::MaxBackends;
         #[cfg(feature = "pg14")]
         let count = pg_sys::MaxConnections
-            + pg_sys::autovacuum_max_workers
+            + autovacuum_max_workers
             + 1
             + pg_sys::max_worker_processes
             + pg_sys::max_wal_senders;
