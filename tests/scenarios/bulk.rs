@@ -30,7 +30,7 @@ fn a_batch_streams_in_constant_memory_and_can_be_cancelled() {
     session.run(&count(100_000));
     let before = peak_kilobytes(&mut session);
     assert_eq!(session.number(&count(5_000_000)), 5_000_000);
-    assert!(peak_kilobytes(&mut session) - before < 2000);
+    assert!(peak_kilobytes(&mut session) < before + 2000);
 
     assert_eq!(
         session.numbers(&format!("SELECT snowflake_next_batch({}) LIMIT 3", i64::MAX)).len(),
@@ -84,5 +84,5 @@ fn ten_million_rows_are_backfilled_in_constant_memory() {
     session.run(&backfill(200_000));
     let before = peak_kilobytes(&mut session);
     assert_eq!(session.number(&backfill(10_000_000)), 10_000_000);
-    assert!(peak_kilobytes(&mut session) - before < 2000);
+    assert!(peak_kilobytes(&mut session) < before + 2000);
 }
