@@ -10,7 +10,6 @@ mod internal;
 mod keys;
 mod local;
 mod log;
-mod privilege;
 mod random;
 mod sequence;
 mod settings;

@@ -43,7 +43,25 @@ impl Sequence {
         }
     }
 
+    /// Locks the sequence until the transaction ends. `work` must run no code that a user could have
+    /// written.
     fn as_owner<T>(self, work: impl FnOnce() -> T) -> T {
-        crate::privilege::as_owner_of(self.0, pg_sys::RowExclusiveLock, work)
+        // SAFETY: the lock keeps the relation while its owner is read. After an error, the abort of
+        // the transaction or subtransaction restores the user.
+        unsafe {
+            let relation = pg_sys::relation_open(self.0, pg_sys::RowExclusiveLock as _);
+            let owner = (*(*relation).rd_rel).relowner;
+            pg_sys::relation_close(relation, pg_sys::NoLock as _);
+
+            let (mut user, mut context) = (pg_sys::InvalidOid, 0);
+            pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
+            pg_sys::SetUserIdAndSecContext(
+                owner,
+                context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as i32,
+            );
+            let result = work();
+            pg_sys::SetUserIdAndSecContext(user, context);
+            result
+        }
     }
 }

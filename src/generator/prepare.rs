@@ -8,6 +8,7 @@ use snowflake_core::id::Tick;
 use snowflake_core::node::{Node, Plan, Wait};
 use snowflake_core::refusal::Refusal;
 use snowflake_core::settings::Config;
+use snowflake_core::time::WallTime;
 use snowflake_core::word::Permit;
 
 use super::permit::{self, Claimant};
@@ -53,8 +54,8 @@ pub fn writable() -> Result<&'static Shared, Error> {
 struct Call {
     shared: &'static Shared,
     slot: &'static Slot,
-    /// The wait in progress, and the time spent on it.
-    clock_wait: Option<(Wait, Duration)>,
+    /// The instant being waited for, and the time spent on it.
+    clock_wait: Option<(WallTime, Duration)>,
     worker_wait: Duration,
     write_failures_before: Option<u64>,
 }
@@ -139,12 +140,13 @@ impl Call {
 
     fn wait_for_clock(&mut self, wait: Wait) -> Result<(), Refusal> {
         // A new target is a new wait: others may fill tick after tick ahead of this caller.
-        let same = self.clock_wait.filter(|(earlier, _)| earlier.lag.needed == wait.lag.needed);
+        let same = self.clock_wait.filter(|(needed, _)| *needed == wait.lag.needed);
         let spent = same.map_or(Duration::ZERO, |(_, spent)| spent);
         if spent > wait.patience + CLOCK_SLACK {
             return Err(Refusal::ClockBehind(wait.lag));
         }
-        self.clock_wait = Some((wait, spent + self.timed(|| wait::for_clock(wait.duration))));
+        self.clock_wait =
+            Some((wait.lag.needed, spent + self.timed(|| wait::for_clock(wait.duration))));
         Ok(())
     }
 
