@@ -279,11 +279,10 @@ fn adopted_tables_survive_dump_and_restore() {
          ALTER TABLE b ALTER id TYPE snowflake; CREATE VIEW recent AS SELECT * FROM b WHERE snowflake_between(id, now(), 'infinity');
          INSERT INTO a DEFAULT VALUES; INSERT INTO b (a) TABLE a",
     );
-    let file = source.path("dump").display().to_string();
-    source.run("pg_dump", &["--format=custom", "--file", &file]);
+    let file = source.dump(&[]);
     let mut restored = target.create_database("restored");
     target.set_clock(-1.0);
-    target.run("pg_restore", &["--exit-on-error", "--dbname=restored", &file]);
+    target.restore(&file, &["--dbname=restored"]);
 
     let decoded = "SELECT id, a, snowflake_decode(id), snowflake_decode(a) FROM b ORDER BY id";
     assert_eq!(restored.text(decoded), source.connect().text(decoded));

@@ -2,25 +2,15 @@
 
 use snowflake_tests::Server;
 
-fn dump(server: &Server, options: &[&str]) -> String {
-    let file = server.path("dump").display().to_string();
-    server.run("pg_dump", &[&["--format=custom", "--file", &file], options].concat());
-    file
-}
-
-fn restore(server: &Server, file: &str, options: &[&str]) {
-    server.run("pg_restore", &[&["--exit-on-error", file], options].concat());
-}
-
 #[test]
 fn a_restored_database_stays_above_its_rows() {
     let (source, target) = (Server::with(&[]), Server::with(&[]));
     source.set_clock(60.0);
     let highest = source.connect().insert(100)[99];
-    let file = dump(&source, &[]);
+    let file = source.dump(&[]);
 
     let mut session = target.create_database("restored");
-    restore(&target, &file, &["--dbname=restored"]);
+    target.restore(&file, &["--dbname=restored"]);
     session.refuses_id("58000", &["clock is behind the horizon"]);
     // The horizon binds that database alone.
     target.connect().insert(1);
@@ -32,14 +22,14 @@ fn a_restored_database_stays_above_its_rows() {
 fn a_session_that_is_taking_ids_notices_a_restore_at_once() {
     let source = Server::with(&[]);
     source.connect().insert(100);
-    let file = dump(&source, &[]);
+    let file = source.dump(&[]);
     for mode in ["--clean", "--data-only"] {
         // The clock stands still, so the session's permit does not run out by itself.
         let target = Server::with(&[]);
         target.write("clock", "2021-01-01 00:00:00\n");
         let mut session = target.connect();
         session.next_id();
-        restore(&target, &file, &["--dbname=postgres", mode]);
+        target.restore(&file, &["--dbname=postgres", mode]);
         session.refuses_id("58000", &["clock is behind the horizon"]);
     }
 }
@@ -93,15 +83,15 @@ fn a_restore_of_lower_horizons_does_not_unbind_the_rows_that_are_there() {
     let (source, unused, target) = (Server::with(&[]), Server::with(&[]), Server::with(&[]));
     source.set_clock(600.0);
     source.connect().insert(1);
-    restore(&target, &dump(&source, &[]), &["--dbname=postgres", "--clean"]);
+    target.restore(&source.dump(&[]), &["--dbname=postgres", "--clean"]);
     let mut session = target.connect();
     session.refuses_id("58000", &["clock is behind the horizon"]);
 
     let stored = "SELECT is_called FROM snowflake_id_internal.horizon_1";
-    let rows_only = dump(&unused, &["--data-only", "--exclude-schema=snowflake_id_internal"]);
-    restore(&target, &rows_only, &["--dbname=postgres"]);
+    let rows_only = unused.dump(&["--data-only", "--exclude-schema=snowflake_id_internal"]);
+    target.restore(&rows_only, &["--dbname=postgres"]);
     assert_eq!(session.text(stored), "t");
-    restore(&target, &dump(&unused, &["--data-only"]), &["--dbname=postgres"]);
+    target.restore(&unused.dump(&["--data-only"]), &["--dbname=postgres"]);
     assert_eq!(session.text(stored), "f");
     session.refuses_id("58000", &["clock is behind the horizon"]);
 }

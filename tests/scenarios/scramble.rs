@@ -34,13 +34,10 @@ fn the_mapping_is_the_same_in_any_encoding_on_a_standby_and_after_a_restore() {
     standby.follow(&server);
     assert_known_answers(&mut standby.connect_to("latin"), false);
 
-    server.run("pg_dump", &["--format=custom", "--file=dump", "latin"]);
+    let file = server.dump(&["latin"]);
     let mut restored = server.create_database("restored");
     for _ in 0..2 {
-        server.run(
-            "pg_restore",
-            &["--exit-on-error", "--clean", "--if-exists", "--dbname=restored", "dump"],
-        );
+        server.restore(&file, &["--clean", "--if-exists", "--dbname=restored"]);
         assert_known_answers(&mut restored, false);
     }
     restored.refuses("DROP TABLE t; DROP EXTENSION snowflake_id", "2BP01", &["keys"]);

@@ -212,6 +212,18 @@ impl Server {
         install::run(self.program(program).args(arguments))
     }
 
+    /// Runs `pg_dump`, and gives the archive's path. The next dump replaces it.
+    pub fn dump(&self, options: &[&str]) -> String {
+        let file = self.path("dump").display().to_string();
+        self.run("pg_dump", &[&["--format=custom", "--file", &file], options].concat());
+        file
+    }
+
+    /// Runs `pg_restore`, which must meet no error.
+    pub fn restore(&self, file: &str, options: &[&str]) {
+        self.run("pg_restore", &[&["--exit-on-error", file], options].concat());
+    }
+
     /// A path in the server's own folder, which holds `data`, and in which programs run.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.home.path().join(name)
