@@ -82,22 +82,25 @@ pub fn forget_own_last_id() {
     }
 }
 
+/// This process's place in each array that has one for every backend.
+pub fn own_index() -> usize {
+    // SAFETY: a process that runs SQL has a PGPROC, and that lies in the array of all of them.
+    unsafe { pg_sys::MyProc.offset_from((*pg_sys::ProcGlobal).allProcs) as usize }
+}
+
 /// This backend's slot, which it takes on its first call.
 pub fn own(shared: &'static Shared) -> Result<&'static Slot, Error> {
     if let Some(slot) = OWN.get() {
         return Ok(slot);
     }
-    // SAFETY: a process that runs SQL has a PGPROC, and that lies in the array of all of them.
-    let (index, pid) =
-        unsafe { (pg_sys::MyProc.offset_from((*pg_sys::ProcGlobal).allProcs), pg_sys::MyProcPid) };
-    let slot = shared.slots.get(index as usize).ok_or(Error::NotABackend)?;
+    let slot = shared.slots.get(own_index()).ok_or(Error::NotABackend)?;
     // SAFETY: the callback has the signature that PostgreSQL expects, and ignores its argument.
     unsafe { pg_sys::before_shmem_exit(Some(release), pg_sys::Datum::from(0)) };
     for (before, count) in slot.counts_before_session.iter().zip(&slot.counts) {
         before.store(count.load(Relaxed), Relaxed);
     }
     slot.last_id.store(NO_ID, Relaxed);
-    slot.pid.store(pid, Relaxed);
+    slot.pid.store(std::process::id().cast_signed(), Relaxed);
     OWN.set(Some(slot));
     Ok(slot)
 }

@@ -1,15 +1,13 @@
 //! Finds a scramble key in the table that `snowflake_key_create` makes. The table is scanned
 //! directly, so the caller needs no right to it, and no secret passes through a query or a plan.
 
-use std::ffi::CStr;
-
 use pgrx::prelude::*;
 use pgrx::{PgRelation, heap_getattr};
 use snowflake_core::excerpt::Excerpt;
 use snowflake_core::scramble::{Key, SECRET_BYTES};
 
 use crate::error::Error;
-use crate::internal;
+use crate::{encoding, internal};
 
 const NAME_COLUMN: i16 = 1;
 const SECRET_COLUMN: std::num::NonZeroUsize = std::num::NonZeroUsize::new(2).unwrap();
@@ -18,14 +16,7 @@ const SECRET_COLUMN: std::num::NonZeroUsize = std::num::NonZeroUsize::new(2).unw
 pub fn find(name: &[u8]) -> Result<Key, Error> {
     let secret = read_secret(name)?.ok_or_else(|| Error::UnknownKey(Excerpt::of(name)))?;
     let secret: [u8; SECRET_BYTES] = secret.try_into().map_err(|_| Error::KeysDamaged)?;
-    // SAFETY: the conversion returns its input if there is nothing to do, and else a C string.
-    let utf8 = unsafe {
-        let start = name.as_ptr().cast();
-        let converted =
-            pg_sys::pg_server_to_any(start, name.len() as _, pg_sys::pg_enc::PG_UTF8 as _);
-        if converted.cast_const() == start { name } else { CStr::from_ptr(converted).to_bytes() }
-    };
-    Ok(Key::new(utf8, &secret))
+    Ok(Key::new(encoding::to_utf8(name), &secret))
 }
 
 fn read_secret(name: &[u8]) -> Result<Option<Vec<u8>>, Error> {

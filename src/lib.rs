@@ -1,8 +1,12 @@
 //! The PostgreSQL side of `snowflake_id`. The decisions are made in `snowflake_core`; this crate
 //! gives it clocks, shared memory and storage, and turns its answers into SQL results and errors.
 
+mod address;
 mod backends;
 mod clock;
+mod cluster;
+mod durable;
+mod encoding;
 mod error;
 mod generator;
 mod horizon;
@@ -11,6 +15,7 @@ mod keys;
 mod local;
 mod log;
 mod random;
+mod recovery;
 mod sequence;
 mod settings;
 mod shmem;

@@ -5,7 +5,7 @@ use std::ops::Deref;
 /// Cheaper than `thread_local!`, which in a shared library costs a call on every use.
 pub struct ProcessLocal<T>(T);
 
-// SAFETY: a PostgreSQL process has one thread, and this library starts none.
+// SAFETY: only the thread that runs PostgreSQL uses these. The worker's others never do.
 unsafe impl<T> Sync for ProcessLocal<T> {}
 
 impl<T> ProcessLocal<T> {

@@ -19,7 +19,9 @@ pub fn draw<T>(take: impl FnOnce(&mut StdRng) -> T) -> T {
 
 #[cold]
 fn seed() -> StdRng {
-    StdRng::try_from_rng(&mut SysRng)
-        .map_err(|error| Error::NoEntropy(error.to_string()))
-        .or_raise()
+    seeded().or_raise()
+}
+
+pub fn seeded() -> Result<StdRng, Error> {
+    StdRng::try_from_rng(&mut SysRng).map_err(|error| Error::NoEntropy(error.to_string()))
 }

@@ -8,15 +8,27 @@ use pgrx::prelude::*;
 use snowflake_core::excerpt::Excerpt;
 use snowflake_core::id::NodeNumber;
 use snowflake_core::layout::Layout;
-use snowflake_core::settings::{Config, Setting, SettingError, is_misspelt};
+use snowflake_core::refusal::Refusal;
+use snowflake_core::settings::{
+    Config, Setting, SettingError, coordinator, is_misspelt, is_no_coordinator,
+};
 use snowflake_core::time::parse_duration;
+use snowflake_stores::Store;
+
+use crate::address;
+use crate::error::Error;
 
 /// The prefix is deliberately not reserved. That would discard misspelt names with a warning,
 /// where `misspelt_name` must find them. `utility` refuses them in SQL instead.
 pub fn init(preloading: bool) {
     for setting in Setting::ALL {
+        let name = c_string(setting.name());
+        let is_address = setting == Setting::Coordinator;
+        if is_address && preloading {
+            address::keep(&name);
+        }
         // Outside preloading, to define a restart-only setting is fatal.
-        let context = if setting == Setting::Layout && preloading {
+        let context = if setting.needs_restart() && preloading {
             pg_sys::GucContext::PGC_POSTMASTER
         } else {
             pg_sys::GucContext::PGC_SIGHUP
@@ -24,14 +36,14 @@ pub fn init(preloading: bool) {
         // SAFETY: PostgreSQL keeps these pointers, and all of them live as long as the process.
         unsafe {
             pg_sys::DefineCustomStringVariable(
-                c_string(setting.name()).into_raw(),
+                name.into_raw(),
                 description(setting).as_ptr(),
                 std::ptr::null(),
                 Box::into_raw(Box::new(std::ptr::null_mut::<c_char>())),
                 c_string(setting.default_text()).into_raw(),
                 context,
                 0,
-                None,
+                is_address.then_some(address::mask),
                 None,
                 None,
             );
@@ -50,14 +62,36 @@ fn description(setting: Setting) -> &'static CStr {
         Setting::MaxClockWait => c"Sets the longest wait for a clock that is behind.",
         Setting::MaxClockLead => c"Sets how far IDs may run ahead of the clock instead of waiting.",
         Setting::SequenceStart => c"Sets where each tick's sequence starts: zero or random.",
+        Setting::Coordinator => c"Sets the address of the store that assigns machine numbers.",
+        Setting::Cluster => c"Sets the name under which the coordinator keeps this cluster.",
+        Setting::LeaseDuration => c"Sets how long this server goes on without its coordinator.",
     }
 }
 
 pub fn config() -> Result<Config, SettingError> {
-    match misspelt_name() {
-        Some(name) => Err(SettingError::Unknown(name)),
-        None => Config::parse(text_of),
+    if let Some(name) = misspelt_name() {
+        return Err(SettingError::Unknown(name));
     }
+    open_store()?;
+    Config::parse(text_of)
+}
+
+/// Also if its address is wrong.
+pub fn has_coordinator() -> bool {
+    !is_no_coordinator(address::text())
+}
+
+pub fn store() -> Result<Box<dyn Store>, Error> {
+    open_store().map_err(Refusal::Setting)?.ok_or(Error::NoCoordinator)
+}
+
+fn open_store() -> Result<Option<Box<dyn Store>>, SettingError> {
+    let address = coordinator(address::text())?;
+    address.as_ref().map(snowflake_stores::open).transpose().map_err(SettingError::Address)
+}
+
+pub fn port() -> u16 {
+    value_of(c"port").parse().unwrap_or_default()
 }
 
 pub fn layout() -> Result<Layout, SettingError> {
@@ -74,8 +108,14 @@ pub fn max_clock_lead() -> Duration {
 }
 
 fn text_of(setting: Setting) -> String {
-    let name = c_string(setting.name());
-    // SAFETY: `init` defined the setting with a default, so it has a value, which is copied at once.
+    match setting {
+        Setting::Coordinator => address::text().into(),
+        _ => value_of(&c_string(setting.name())),
+    }
+}
+
+fn value_of(name: &CStr) -> String {
+    // SAFETY: every setting that is asked for has a default, and its value is copied at once.
     let text = unsafe { CStr::from_ptr(pg_sys::GetConfigOption(name.as_ptr(), false, false)) };
     text.to_string_lossy().into_owned()
 }

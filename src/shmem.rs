@@ -12,10 +12,12 @@ use snowflake_core::sortable::Stamps;
 use snowflake_core::word::Word;
 
 use crate::backends::Slot;
+use crate::cluster::desk::Desk;
 use crate::error::Error;
 use crate::horizon::database::Known;
 use crate::local::ProcessLocal;
 use crate::log::LogLimits;
+use crate::{recovery, settings};
 
 /// Gives a value a cache line of its own, so that writes to it do not slow readers of others.
 #[repr(align(128))]
@@ -39,6 +41,9 @@ pub struct State {
     pub log_limits: LogLimits,
     pub worker: Option<WorkerProcess>,
     pub databases: &'static mut [Option<Known>],
+    pub desk: Desk,
+    /// The server began in archive recovery, and has not held a lease since.
+    pub is_newly_promoted: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -87,54 +92,78 @@ impl PgSharedMemoryInitialization for Segment {
     type Value = ();
 
     unsafe fn on_shmem_request(&'static self) {
-        let per_backend = size_of::<Slot>() + size_of::<Option<Known>>();
-        let padding = 3 * align_of::<Shared>();
+        let mut size = Measure(0);
+        lay_out(&mut size);
         // SAFETY: pgrx calls this when the postmaster takes requests.
         unsafe {
-            pg_sys::RequestAddinShmemSpace(
-                size_of::<Shared>() + backends() * per_backend + padding,
-            );
+            pg_sys::RequestAddinShmemSpace(size.0);
             STATE.on_shmem_request();
         }
     }
 
     /// Runs again after any backend has crashed, when the node must resume from its file.
     unsafe fn on_shmem_startup(&'static self, (): ()) {
+        let (shared, state) = lay_out(&mut NewSegment(()));
         // SAFETY: pgrx calls this in the postmaster, on a new segment that no child has yet seen.
         unsafe {
-            let slots = &*allocate(c"snowflake_id backends", backends(), Slot::default);
-            let shared = &allocate(c"snowflake_id word", 1, || Shared {
-                word: Apart(Word::stopped()),
-                stamps: Apart(Stamps::new()),
-                generation: AtomicU64::new(0),
-                worker_turns: AtomicU64::new(0),
-                worker_turned: UnsafeCell::default(),
-                slots,
-            })[0];
-            pg_sys::ConditionVariableInit(shared.worker_turned.get());
-            SHARED.set(Some(shared));
-            STATE.on_shmem_startup(State {
-                node: Node::STARTING,
-                clock_steps: ClockSteps::default(),
-                log_limits: LogLimits::default(),
-                worker: None,
-                databases: allocate(c"snowflake_id databases", backends(), || None),
-            });
+            pg_sys::ConditionVariableInit(shared[0].worker_turned.get());
+            SHARED.set(Some(&shared[0]));
+            STATE.on_shmem_startup(state);
         }
     }
 }
 
-/// # Safety
-/// The space was requested, and no other process is attached yet.
-unsafe fn allocate<T>(name: &CStr, len: usize, value: impl Fn() -> T) -> &'static mut [T] {
-    const { assert!(align_of::<T>() <= pg_sys::PG_CACHE_LINE_SIZE as usize) };
-    // SAFETY: PostgreSQL returns enough memory, aligned to a cache line, or raises an error. Every
-    // element is written before the slice is made.
-    unsafe {
-        let start = pg_sys::ShmemInitStruct(name.as_ptr(), len * size_of::<T>(), &mut false);
-        let start = start.cast::<T>();
-        (0..len).for_each(|at| start.add(at).write(value()));
-        std::slice::from_raw_parts_mut(start, len)
+fn lay_out(arena: &mut impl Arena) -> (&'static [Shared], State) {
+    let slots = &*arena.array(c"snowflake_id backends", backends(), Slot::default);
+    let shared = arena.array(c"snowflake_id word", 1, || Shared {
+        word: Apart(Word::stopped()),
+        stamps: Apart(Stamps::new()),
+        generation: AtomicU64::new(0),
+        worker_turns: AtomicU64::new(0),
+        worker_turned: UnsafeCell::default(),
+        slots,
+    });
+    let state = State {
+        node: Node::STARTING,
+        clock_steps: ClockSteps::default(),
+        log_limits: LogLimits::default(),
+        worker: None,
+        databases: arena.array(c"snowflake_id databases", backends(), || None),
+        desk: Desk::new(arena, backends(), settings::has_coordinator()),
+        is_newly_promoted: recovery::is_requested(),
+    };
+    (shared, state)
+}
+
+/// Lets one description both size the shared memory and fill it.
+pub trait Arena {
+    fn array<T>(&mut self, name: &CStr, len: usize, value: impl Fn() -> T) -> &'static mut [T];
+}
+
+/// Adds up the bytes, and gives empty arrays.
+struct Measure(usize);
+
+impl Arena for Measure {
+    fn array<T>(&mut self, _: &CStr, len: usize, _: impl Fn() -> T) -> &'static mut [T] {
+        self.0 += len * size_of::<T>() + pg_sys::PG_CACHE_LINE_SIZE as usize;
+        &mut []
+    }
+}
+
+/// Made only at start-up, when the space has been requested and no other process is attached.
+struct NewSegment(());
+
+impl Arena for NewSegment {
+    fn array<T>(&mut self, name: &CStr, len: usize, value: impl Fn() -> T) -> &'static mut [T] {
+        const { assert!(align_of::<T>() <= pg_sys::PG_CACHE_LINE_SIZE as usize) };
+        // SAFETY: PostgreSQL returns enough memory, aligned to a cache line, or raises an error.
+        // Every element is written before the slice is made.
+        unsafe {
+            let start = pg_sys::ShmemInitStruct(name.as_ptr(), len * size_of::<T>(), &mut false);
+            let start = start.cast::<T>();
+            (0..len).for_each(|at| start.add(at).write(value()));
+            std::slice::from_raw_parts_mut(start, len)
+        }
     }
 }
 

@@ -107,5 +107,10 @@ unsafe extern "C-unwind" fn check_assignment(
         // PostgreSQL itself refuses to SET any of ours.
         Some(_) => Ok(()),
     };
+    if checked.is_err() {
+        // SAFETY: the statement is about to fail, which clears this anyway. The log then does not
+        // repeat it, with any password in it.
+        unsafe { pg_sys::debug_query_string = std::ptr::null() };
+    }
     checked.map_err(Error::Assignment).or_raise();
 }

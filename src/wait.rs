@@ -1,5 +1,6 @@
 //! Waits that show in `pg_stat_activity` and that a cancel request ends.
 
+use std::os::fd::RawFd;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ const CLOCK_SLICE: Duration = Duration::from_millis(50);
 pub enum Event {
     Clock,
     Horizon,
+    Coordinator,
     WorkerIdle,
     FileWrite,
 }
@@ -30,6 +32,7 @@ impl Event {
         let name = match self {
             Self::Clock => c"SnowflakeClock",
             Self::Horizon => c"SnowflakeHorizon",
+            Self::Coordinator => c"SnowflakeCoordinator",
             Self::WorkerIdle => c"SnowflakeWorkerMain",
             Self::FileWrite => c"SnowflakeHorizonWrite",
         };
@@ -48,12 +51,19 @@ impl Event {
     }
 }
 
-/// Sleeps until the latch is set or the time is up, then handles interrupts.
-pub fn on_latch(event: Event, time: Duration) {
+/// Sleeps until the latch is set, the socket is readable or the time is up, then handles interrupts.
+pub fn on_latch_or_socket(event: Event, socket: Option<RawFd>, time: Duration) {
     let wake_on = pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH;
-    // SAFETY: `MyLatch` is this process's own latch.
+    let (millis, event) = (time.as_millis() as _, event.code());
+    // SAFETY: `MyLatch` is this process's own latch, and the socket is only polled.
     unsafe {
-        pg_sys::WaitLatch(pg_sys::MyLatch, wake_on as _, time.as_millis() as _, event.code());
+        match socket {
+            None => pg_sys::WaitLatch(pg_sys::MyLatch, wake_on as _, millis, event),
+            Some(socket) => {
+                let wake_on = wake_on | pg_sys::WL_SOCKET_READABLE;
+                pg_sys::WaitLatchOrSocket(pg_sys::MyLatch, wake_on as _, socket, millis, event)
+            }
+        };
         pg_sys::ResetLatch(pg_sys::MyLatch);
     }
     pgrx::check_for_interrupts!();
@@ -66,13 +76,13 @@ pub fn for_clock(time: Duration) {
         Event::Clock.during(|| std::thread::sleep(time));
         pgrx::check_for_interrupts!();
     } else {
-        on_latch(Event::Clock, (time - Duration::from_millis(1)).min(CLOCK_SLICE));
+        on_latch_or_socket(Event::Clock, None, (time - Duration::from_millis(1)).min(CLOCK_SLICE));
     }
 }
 
 /// Sleeps until the worker has finished a turn after `seen`, or the time is up.
-pub fn for_worker(shared: &Shared, seen: u64, time: Duration) {
-    let (start, event) = (clock::monotonic(), Event::Horizon.code());
+pub fn for_worker(shared: &Shared, event: Event, seen: u64, time: Duration) {
+    let (start, event) = (clock::monotonic(), event.code());
     while shared.worker_turns.load(Ordering::SeqCst) == seen {
         let Some(left) = time.checked_sub(clock::monotonic().since(start)) else { break };
         let millis = left.as_millis() + 1;

@@ -1,6 +1,5 @@
 //! The background worker. It alone applies the settings, because backends see a reload at
-//! different times, and it alone writes the horizon file. It never reads the wall clock: callers
-//! say which tick they need.
+//! different times, and it alone writes the horizon file and talks to the coordinator.
 
 use std::ffi::c_int;
 use std::sync::atomic::Ordering;
@@ -11,7 +10,8 @@ use pgrx::prelude::*;
 use snowflake_core::horizon::file::FileError;
 use snowflake_core::refusal::Refusal;
 
-use crate::error::OrRaise;
+use crate::cluster::Coordination;
+use crate::error::{Error, OrRaise};
 use crate::horizon::file;
 use crate::shmem::{self, Shared, State, WorkerProcess};
 use crate::wait::{self, Event};
@@ -53,10 +53,12 @@ pub extern "C-unwind" fn snowflake_id_worker(_argument: pg_sys::Datum) {
     let process = attach();
     shared.lock().worker = Some(process);
     configure(shared);
+    let mut coordination = None;
     loop {
         if take_reload_request() || may_read_file_now(&shared.lock()) {
             configure(shared);
         }
+        coordinate(shared, &mut coordination).or_raise();
         write_horizon(shared);
         shared.worker_turns.fetch_add(1, Ordering::SeqCst);
         // SAFETY: the variable was initialised with the segment.
@@ -64,11 +66,27 @@ pub extern "C-unwind" fn snowflake_id_worker(_argument: pg_sys::Datum) {
 
         // SAFETY: a flag that the signal handler sets before it sets the latch.
         if unsafe { (&raw const pg_sys::ShutdownRequestPending).read_volatile() } != 0 {
+            coordination.iter_mut().for_each(|coordination| coordination.stop(shared));
             // SAFETY: no lock is held. The postmaster never restarts a worker that exits with 0.
             unsafe { pg_sys::proc_exit(1) };
         }
-        wait::on_latch(Event::WorkerIdle, IDLE_TURN);
+        wait::on_latch_or_socket(
+            Event::WorkerIdle,
+            coordination.as_ref().map(Coordination::bell),
+            IDLE_TURN,
+        );
     }
+}
+
+/// An error ends the worker, and the postmaster starts another.
+fn coordinate(shared: &Shared, coordination: &mut Option<Coordination>) -> Result<(), Error> {
+    // SAFETY: fixed when the postmaster started. `pg_upgrade` runs servers that issue no IDs.
+    if coordination.is_none() && unsafe { !pg_sys::IsBinaryUpgrade } {
+        let terms = shared.lock().node.terms();
+        *coordination = terms.map(|terms| Coordination::start(shared, terms)).transpose()?;
+    }
+    let is_alive = coordination.as_mut().is_none_or(|coordination| coordination.turn(shared));
+    if is_alive { Ok(()) } else { Err(Error::thread("it has ended")) }
 }
 
 fn attach() -> WorkerProcess {

@@ -2,6 +2,7 @@
 //! `docs/errors.md` lists them with their ways out.
 
 mod argument;
+mod cluster;
 mod layout;
 mod refusal;
 mod setting;
@@ -13,6 +14,9 @@ use pgrx::PgLogLevel;
 use pgrx::PgSqlErrorCode::{self, *};
 use pgrx::pg_sys::panic::ErrorReport;
 use snowflake_core::backfill::BackfillError;
+use snowflake_core::cluster::errand::ErrandError;
+use snowflake_core::cluster::segment::{MAX_NAME_BYTES, MAX_STEP};
+use snowflake_core::cluster::trouble::Trouble;
 use snowflake_core::digits::TextError;
 use snowflake_core::excerpt::Excerpt;
 use snowflake_core::layout::{DoesNotFit, IdOutOfRange, LayoutError};
@@ -54,6 +58,29 @@ pub enum Error {
     RelationMissing(&'static CStr),
     StoredLayoutDamaged,
     ScriptMismatch,
+    NullArgument(&'static str),
+    NoCoordinator,
+    Errand(Box<ErrandError>),
+    Thread(String),
+    SegmentName {
+        bytes: usize,
+    },
+    SegmentBounds {
+        start: i64,
+        step: i64,
+    },
+}
+
+impl From<ErrandError> for Error {
+    fn from(error: ErrandError) -> Self {
+        Self::Errand(Box::new(error))
+    }
+}
+
+impl From<Trouble> for Error {
+    fn from(trouble: Trouble) -> Self {
+        ErrandError::from(trouble).into()
+    }
 }
 
 impl From<Refusal> for Error {
@@ -102,10 +129,19 @@ impl Message {
     }
 
     /// The same cause, as the reason why something else could not be done.
-    fn prevents(mut self, action: &str) -> Self {
+    fn prevents(self, action: &str) -> Self {
         let verb = if self.code == MAY_PASS { "could not" } else { "cannot" };
-        self.text = format!("{verb} {action}: {}", self.text);
+        self.explains(&format!("{verb} {action}"))
+    }
+
+    pub fn explains(mut self, state: &str) -> Self {
+        self.text = format!("{state}: {}", self.text);
         self
+    }
+
+    /// For a column of a view.
+    pub fn summary(&self) -> String {
+        format!("{}. {}", self.text, self.detail)
     }
 
     pub fn report(self, level: PgLogLevel) {
@@ -127,6 +163,10 @@ impl Message {
 }
 
 impl Error {
+    pub fn thread(cause: impl ToString) -> Self {
+        Self::Thread(cause.to_string())
+    }
+
     /// What is wrong, without what it prevented.
     pub fn cause(&self) -> Message {
         match self {
@@ -146,7 +186,7 @@ impl Error {
             Self::ReadOnly => Message::new(
                 ERRCODE_READ_ONLY_SQL_TRANSACTION,
                 "the transaction is read-only",
-                "The horizon that covers new IDs is written to the database.",
+                "As with nextval, only a transaction that may write can take new values.",
                 "Use a read-write transaction on the primary.",
             ),
             Self::NoLastId => Message::new(
@@ -231,6 +271,37 @@ impl Error {
                 "It declares another kind of function or result than the library has.",
                 "Install the library and the scripts of one version, then run ALTER EXTENSION snowflake_id UPDATE.",
             ),
+            Self::NullArgument(name) => Message::new(
+                ERRCODE_NULL_VALUE_NOT_ALLOWED,
+                format!("{name} must not be null"),
+                "Nothing was changed.",
+                "Give it a value.",
+            ),
+            Self::NoCoordinator => Message::new(
+                WRONG_STATE,
+                "\"snowflake_id.coordinator\" is not set",
+                "Slots and segments are kept in a coordinator.",
+                "Set it to an etcd://, zookeeper:// or postgresql:// address, and restart the server.",
+            ),
+            Self::Errand(error) => cluster::errand(error),
+            Self::Thread(cause) => Message::new(
+                MAY_PASS,
+                "the snowflake_id worker has no thread for the coordinator",
+                format!("The cause: {cause}."),
+                "The worker starts again. If this repeats, check the limits on threads and open files.",
+            ),
+            Self::SegmentName { bytes } => Message::new(
+                BAD_ARGUMENT,
+                "invalid segment name",
+                format!("The name takes {bytes} bytes in UTF-8."),
+                format!("Choose one of 1 to {MAX_NAME_BYTES} bytes."),
+            ),
+            Self::SegmentBounds { start, step } => Message::new(
+                BAD_ARGUMENT,
+                "the start or the step is out of range",
+                format!("The start is {start}, and the step is {step}."),
+                format!("Give a start from 0 to {} and a step from 1 to {MAX_STEP}.", i64::MAX - 1),
+            ),
         }
     }
 
@@ -262,4 +333,9 @@ impl<T, E: Into<Error>> OrRaise<T> for Result<T, E> {
         }
         self.unwrap_or_else(|error| raise(error))
     }
+}
+
+/// ASCII only: the C library may answer in a locale whose encoding is not the database's.
+fn os_error(errno: i32) -> String {
+    std::io::Error::from_raw_os_error(errno).to_string().replace(|c: char| !c.is_ascii(), "?")
 }

@@ -1,7 +1,5 @@
 //! Why the generator says no.
 
-use std::io;
-
 use pgrx::PgSqlErrorCode::{ERRCODE_DATA_CORRUPTED, ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED};
 use snowflake_core::horizon::Keeper;
 use snowflake_core::horizon::file::FileError;
@@ -9,7 +7,9 @@ use snowflake_core::refusal::{Lag, Refusal};
 use snowflake_core::rule::Origin;
 use snowflake_core::time::Roughly;
 
-use super::{BAD_ARGUMENT, MAY_PASS, Message, WORKER_PATIENCE, WRONG_STATE, setting};
+use super::{
+    BAD_ARGUMENT, MAY_PASS, Message, WORKER_PATIENCE, WRONG_STATE, cluster, os_error, setting,
+};
 use crate::horizon::file::NAME as FILE;
 
 pub fn describe(refusal: &Refusal) -> Message {
@@ -37,6 +37,29 @@ pub fn describe(refusal: &Refusal) -> Message {
             ),
             "Check the data directory's disk, and that the worker is running.",
         ),
+        Refusal::NoLease(Some(trouble)) => cluster::trouble(&trouble),
+        Refusal::NoLease(None) => Message::new(
+            MAY_PASS,
+            "this server has no lease yet",
+            "The coordinator has not answered. It may be unreachable.",
+            "Try again. If this lasts, check the coordinator and the server log.",
+        ),
+        Refusal::GrantEnded { until, trouble } => {
+            let cause = trouble.as_ref().map(cluster::trouble);
+            let (reason, hint) = match cause {
+                Some(cause) => (format!("it cannot be renewed: {}", cause.summary()), cause.hint),
+                None => (
+                    "has not been renewed yet.".into(),
+                    "Try again. If this lasts, check the clock and the snowflake_id worker.".into(),
+                ),
+            };
+            Message::new(
+                MAY_PASS,
+                "the lease has ended",
+                format!("It lasted until {until}, and {reason}"),
+                hint,
+            )
+        }
         Refusal::ClockBehind(Lag { now, needed, origin }) => Message::new(
             MAY_PASS,
             match origin {
@@ -46,7 +69,7 @@ pub fn describe(refusal: &Refusal) -> Message {
                 _ => "the clock is behind the last one issued",
             },
             format!("The clock reads {now}, which is {} behind.", Roughly(needed.since(now))),
-            "Correct the clock, set \"snowflake_id.spare_machine\", or raise \"snowflake_id.max_clock_lead\".",
+            "Correct the clock, set \"snowflake_id.spare_machine\", or raise \"snowflake_id.max_clock_lead\". With a coordinator and no \"snowflake_id.machine\", a free slot serves as the spare.",
         ),
         Refusal::BeforeEpoch { epoch, now } => Message::new(
             WRONG_STATE,
@@ -131,9 +154,4 @@ fn name(keeper: Keeper) -> &'static str {
         Keeper::File => "the horizon file",
         Keeper::Database => "this database",
     }
-}
-
-/// ASCII only: the C library may answer in a locale whose encoding is not the database's.
-fn os_error(errno: i32) -> String {
-    io::Error::from_raw_os_error(errno).to_string().replace(|c: char| !c.is_ascii(), "?")
 }

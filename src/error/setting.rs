@@ -1,7 +1,9 @@
 //! Why a setting is rejected.
 
 use pgrx::PgSqlErrorCode;
-use snowflake_core::settings::{MAX_DURATION, Setting, SettingError};
+use snowflake_core::cluster::address::{AddressError, MAX_ADDRESS_BYTES};
+use snowflake_core::cluster::keys::MAX_NAME_BYTES;
+use snowflake_core::settings::{MAX_DURATION, MIN_LEASE, Setting, SettingError};
 use snowflake_core::time::Roughly;
 
 use super::{Message, layout};
@@ -12,12 +14,12 @@ pub fn describe(code: PgSqlErrorCode, error: &SettingError) -> Message {
         SettingError::NoMachine => (
             "\"snowflake_id.machine\" is not set".into(),
             "Each server needs a machine number of its own, and none is ever guessed.".into(),
-            "Set it to a number that no other server of this region uses, and reload the configuration.".into(),
+            "Set it to a number that no other server of this region uses, and reload the configuration. Or let \"snowflake_id.coordinator\" assign one.".into(),
         ),
         SettingError::Malformed(setting, text) => (
             invalid(*setting),
             format!("The value is {text}."),
-            format!("Set it to {}, and reload the configuration.", expected(*setting)),
+            format!("Set it to {}, and {}.", expected(*setting), if setting.needs_restart() { "restart the server" } else { "reload the configuration" }),
         ),
         SettingError::DoesNotFit { setting, value, max } => (
             invalid(*setting),
@@ -28,6 +30,16 @@ pub fn describe(code: PgSqlErrorCode, error: &SettingError) -> Message {
             invalid(Setting::SpareMachine),
             "It equals \"snowflake_id.machine\".".into(),
             "Choose a second number that no other server uses, or none, and reload the configuration.".into(),
+        ),
+        SettingError::SpareWithCoordinator => (
+            invalid(Setting::SpareMachine),
+            "With a coordinator, a fresh slot serves as the spare.".into(),
+            "Remove it, and reload the configuration.".into(),
+        ),
+        SettingError::Address(error) => (
+            invalid(Setting::Coordinator),
+            address_fault(*error),
+            format!("Set it to {}, and restart the server.", expected(Setting::Coordinator)),
         ),
         SettingError::Layout(error) => {
             let (detail, hint) = layout::explain(error);
@@ -52,5 +64,50 @@ fn expected(setting: Setting) -> String {
         }
         Setting::SequenceStart => "zero or random".into(),
         Setting::Layout => "a layout".into(),
+        Setting::Coordinator => {
+            "an address such as etcd://user@host1:2379,host2:2379?password_file=/path".into()
+        }
+        Setting::Cluster => format!(
+            "a name of up to {MAX_NAME_BYTES} ASCII letters, digits and \"-_.\" that starts with a letter or digit"
+        ),
+        Setting::LeaseDuration => format!(
+            "a duration with its unit, such as 10min or 24h, from {} to {}",
+            Roughly(MIN_LEASE),
+            Roughly(MAX_DURATION)
+        ),
     }
+}
+
+fn address_fault(error: AddressError) -> String {
+    let fault = match error {
+        AddressError::TooLong => return format!("It is longer than {MAX_ADDRESS_BYTES} bytes."),
+        AddressError::NotBuiltIn(kind) => {
+            return format!("This build of snowflake_id lacks the feature \"{}\".", kind.name());
+        }
+        AddressError::UnknownScheme => "It must begin with etcd://, zookeeper:// or postgresql://.",
+        AddressError::BadEndpoint => {
+            "After one scheme must come hosts, with or without ports, separated by commas. An IPv6 address needs brackets. In a password, write \"/\" as %2F."
+        }
+        AddressError::BadEscape => {
+            "In a user name, password or parameter, write \"%\" as %25, \"/\" as %2F, \"?\" as %3F and \"@\" as %40."
+        }
+        AddressError::BadParameter => {
+            "Parameters have the form ?name=value&name=value. In a value, write \"&\" as %26."
+        }
+        AddressError::UnknownParameter => {
+            "The parameters of this store are user, password, password_file, sslmode, sslrootcert, sslcert and sslkey."
+        }
+        AddressError::HasPath => {
+            "This store takes no path. \"snowflake_id.cluster\" keeps clusters apart."
+        }
+        AddressError::TwoPasswords => "It gives more than one password or password_file.",
+        AddressError::HalfALogin => {
+            "A user name needs a password or a password_file, and the other way round."
+        }
+        AddressError::HalfACertificate => "sslcert needs sslkey, and the other way round.",
+        AddressError::BadSslMode => {
+            "For this store, sslmode is disable, or one of require, verify-ca and verify-full, which all verify fully."
+        }
+    };
+    fault.into()
 }

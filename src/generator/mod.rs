@@ -15,6 +15,7 @@ use crate::error::OrRaise;
 use crate::{clock, random};
 pub use batch::Batch;
 use permit::Claimant;
+pub use permit::is_read_only;
 pub use prepare::{config, writable};
 
 #[inline(always)]

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use pgrx::pg_sys;
+use snowflake_core::cluster::lease::FIRST_LEASE_PATIENCE;
 use snowflake_core::id::Tick;
 use snowflake_core::node::{Node, Plan, Wait};
 use snowflake_core::refusal::Refusal;
@@ -16,10 +17,13 @@ use crate::backends::{self, Count, Slot};
 use crate::error::{Error, WORKER_PATIENCE};
 use crate::horizon::database;
 use crate::shmem::{self, Shared};
-use crate::{clock, log, wait, worker};
+use crate::wait::{self, Event};
+use crate::{clock, log, worker};
 
 /// How much longer than foreseen a wait may take before the clock counts as stuck.
 const CLOCK_SLACK: Duration = Duration::from_secs(1);
+/// A little longer than the lease keeps its troubles to itself, so that the error can name them.
+const LEASE_PATIENCE: Duration = FIRST_LEASE_PATIENCE.saturating_add(Duration::from_secs(1));
 
 #[cold]
 #[inline(never)]
@@ -57,13 +61,21 @@ struct Call {
     /// The instant being waited for, and the time spent on it.
     clock_wait: Option<(WallTime, Duration)>,
     worker_wait: Duration,
+    lease_wait: Duration,
     write_failures_before: Option<u64>,
 }
 
 impl Call {
     fn new(shared: &'static Shared, slot: &'static Slot) -> Self {
-        let worker_wait = Duration::ZERO;
-        Self { shared, slot, clock_wait: None, worker_wait, write_failures_before: None }
+        let (worker_wait, lease_wait) = (Duration::ZERO, Duration::ZERO);
+        Self {
+            shared,
+            slot,
+            clock_wait: None,
+            worker_wait,
+            lease_wait,
+            write_failures_before: None,
+        }
     }
 
     fn step(&mut self) -> Result<Option<(Permit, Claimant)>, Error> {
@@ -79,10 +91,15 @@ impl Call {
         let last = shared.word.0.last();
         let plan = state.node.plan(last, clock::wall(), &database);
         let (number, worker) = (state.node.number(), state.worker);
+        let is_new_move = matches!(plan, Ok(Plan::Move { behind, .. }) if state.node.requested_move() != Some(behind));
         // Under the lock that the plan was made under, so that two backends cannot both switch.
         let request: Option<Tick> = match plan {
             Ok(Plan::Switch(to)) => {
                 state.node.switch_to(&shared.word.0, to);
+                None
+            }
+            Ok(Plan::Move { behind, .. }) => {
+                state.node.request_move(behind);
                 None
             }
             Ok(Plan::Issue { renew, .. }) => renew,
@@ -113,6 +130,15 @@ impl Call {
             Ok(Plan::Switch(to)) => {
                 log::switch(shared, number.unwrap_or(to), to, "the clock is too far behind");
             }
+            Ok(Plan::Move { lag, patience, .. }) => {
+                worker::wake(worker.filter(|_| is_new_move));
+                self.wait_for_lease(turns, patience, Refusal::ClockBehind(lag))?;
+            }
+            Err(refusal @ Refusal::NoLease(None)) => {
+                // It may not yet have noticed a promotion. Waking it on every turn would spin.
+                worker::wake(worker.filter(|_| self.lease_wait.is_zero()));
+                self.wait_for_lease(turns, LEASE_PATIENCE, refusal)?;
+            }
             Err(Refusal::Starting) => self.wait_for_worker(turns, Refusal::Starting)?,
             Err(refusal) => return Err(refusal.into()),
         }
@@ -134,7 +160,20 @@ impl Call {
             return Err(Refusal::Starting);
         }
         let left = WORKER_PATIENCE.checked_sub(self.worker_wait).ok_or(too_slow)?;
-        self.worker_wait += self.timed(|| wait::for_worker(self.shared, turns, left));
+        self.worker_wait +=
+            self.timed(|| wait::for_worker(self.shared, Event::Horizon, turns, left));
+        Ok(())
+    }
+
+    fn wait_for_lease(
+        &mut self,
+        turns: u64,
+        patience: Duration,
+        refusal: Refusal,
+    ) -> Result<(), Refusal> {
+        let left = patience.min(LEASE_PATIENCE).checked_sub(self.lease_wait).ok_or(refusal)?;
+        let waited = self.timed(|| wait::for_worker(self.shared, Event::Coordinator, turns, left));
+        self.lease_wait += waited.max(Duration::from_micros(1));
         Ok(())
     }
 

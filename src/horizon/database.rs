@@ -8,9 +8,9 @@ use snowflake_core::refusal::Refusal;
 use snowflake_core::time::MonotonicTime;
 
 use super::sequences;
-use crate::clock;
 use crate::error::Error;
 use crate::shmem::Shared;
+use crate::{clock, recovery};
 
 /// There is room for as many databases as backends. To forget one is safe: its values then count
 /// as inherited, which costs one wait of at most two seconds.
@@ -58,8 +58,7 @@ pub fn update(
 ) -> Result<Database, Error> {
     // Both come before the read, so that a restore or a promotion during it cannot go unnoticed.
     let generation = shared.generation();
-    // SAFETY: allowed in any backend.
-    let replaying = unsafe { pg_sys::RecoveryInProgress() };
+    let replaying = recovery::is_standby();
     sequences::with_lock(|sequences| {
         let key = Key::here(sequences.instance());
         let stored = sequences.read()?;

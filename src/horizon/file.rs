@@ -1,14 +1,15 @@
 //! Reads and writes the horizon file. Only the worker does.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::FileExt;
 
 use snowflake_core::horizon::file::{FILE_BYTES, FileError, Record};
 
+use crate::durable::{self, errno};
+
 /// Relative to the data directory, which is every server process's working directory.
 pub const NAME: &str = "snowflake_id.horizon";
-const NEW_NAME: &str = "snowflake_id.horizon.tmp";
 
 /// `None` is a new server.
 pub fn read() -> Result<Option<Record>, FileError> {
@@ -42,18 +43,10 @@ fn overwrite(file: &File, bytes: &[u8]) -> io::Result<()> {
     file.sync_data()
 }
 
-/// By way of another name, so that a crash cannot leave an empty file, which would count as damaged.
+/// Whole or not at all, since an empty file would count as damaged.
 fn create(bytes: &[u8]) -> io::Result<()> {
-    let mut file = File::create(NEW_NAME)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    fs::rename(NEW_NAME, NAME)?;
     // Later writes do not sync the directory, so a name that may not last must not stay.
-    File::open(".").and_then(|directory| directory.sync_all()).inspect_err(|_| {
+    durable::replace(NAME, bytes).inspect_err(|_| {
         let _ = fs::remove_file(NAME);
     })
-}
-
-fn errno(error: &io::Error) -> i32 {
-    error.raw_os_error().unwrap_or(libc::EIO)
 }

@@ -4,12 +4,13 @@
 use pgrx::pg_sys::FunctionCallInfo;
 use pgrx::prelude::*;
 use snowflake_core::backfill::Backfill;
+use snowflake_core::id::NodeNumber;
 
 use super::call_site::CallSite;
 use super::types::{Text, Timestamptz};
 use super::window::Window;
 use crate::error::{Error, OrRaise};
-use crate::settings;
+use crate::{settings, shmem};
 
 #[pg_extern(stable, parallel_safe)]
 #[allow(unused_variables)]
@@ -49,10 +50,17 @@ fn backfill(call: FunctionCallInfo, mut site: CallSite<'_>, has_layout: bool) ->
             window.argument(1),
             window.argument(2),
             has_layout.then(|| window.argument::<Text<'_>>(3)),
-            window.state(|| Backfill::new(settings::own_numbers())),
+            window.state(|| Backfill::new(own_numbers())),
         )
     };
     let layout = site.layout(if let Some(text) = layout { Some(text?) } else { None });
     let node = layout.node(region?, machine?).or_raise();
     Some(state.next(layout, time?.0, node).or_raise().get())
+}
+
+/// With a coordinator there is no spare, and the leased number takes its place.
+fn own_numbers() -> [Option<NodeNumber>; 2] {
+    let [configured, spare] = settings::own_numbers();
+    let grant = shmem::get().ok().and_then(|shared| shared.lock().node.grant());
+    [configured, grant.map(|grant| grant.number).or(spare)]
 }

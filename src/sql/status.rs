@@ -1,5 +1,7 @@
 //! What an operator sees: the functions behind `snowflake_status` and `snowflake_backends`.
 
+use std::time::Duration;
+
 use pgrx::prelude::*;
 use snowflake_core::id::Id;
 use snowflake_core::node::{Node, Plan};
@@ -10,6 +12,7 @@ use super::types::Timestamptz;
 use crate::backends::{self, Count};
 use crate::error::Error;
 use crate::horizon::database;
+use crate::recovery::is_standby;
 use crate::shmem::{self, Shared};
 use crate::{clock, log, settings, worker};
 
@@ -26,7 +29,17 @@ fn outlook(shared: &Shared) -> Result<Outlook, Error> {
     let plan = state.node.plan(shared.word.0.last(), clock::wall(), &database);
     let (worker, failing) = (state.worker, state.node.failing_write());
     drop(state);
-    Ok(match (plan?, failing) {
+    let plan = match plan {
+        // A standby would be refused if it had met any trouble.
+        Err(Refusal::NoLease(None)) if is_standby() => return Ok(Outlook::Ready),
+        Err(Refusal::NoLease(None)) => {
+            return Ok(Outlook::Waiting("the next ID waits for a lease".into()));
+        }
+        plan => plan?,
+    };
+    Ok(match (plan, failing) {
+        (Plan::Move { lag, patience: Duration::ZERO, .. }, _) => Err(Refusal::ClockBehind(lag))?,
+        (Plan::Move { .. }, _) => Outlook::Waiting("the next ID waits for a fresh slot".into()),
         (Plan::Cover { file: true, .. }, Some(errno)) => Err(Refusal::FileNotWritten { errno })?,
         (Plan::Cover { file: true, .. }, _) if !worker::is_running(worker) => {
             Err(Refusal::Starting)?
@@ -69,11 +82,10 @@ fn status() -> TableIterator<
         Outlook::Waiting(reason) => ("waiting", Some(reason), None),
         Outlook::Refusing(error) => {
             let cause = error.cause();
-            ("refusing", Some(format!("{}. {}", cause.text, cause.detail)), Some(cause.hint))
+            ("refusing", Some(cause.summary()), Some(cause.hint))
         }
     };
-    // SAFETY: allowed in any backend.
-    let state = if unsafe { pg_sys::RecoveryInProgress() } { "standby" } else { state };
+    let state = if is_standby() { "standby" } else { state };
 
     let shared = shmem::get().ok();
     let (node, last_id, steps) =
@@ -82,7 +94,7 @@ fn status() -> TableIterator<
             let state = shared.lock();
             (state.node, state.node.last_id(&shared.word.0), state.clock_steps)
         });
-    let number = node.config().ok().and(node.number());
+    let number = node.number_in_force();
     let layout = settings::layout().ok();
     let total = |count| shared.map_or(0, |shared| backends::total(shared, count));
     TableIterator::once((

@@ -1,4 +1,4 @@
-//! A user's text, made safe to quote.
+//! Text from outside, made safe to quote.
 
 use std::fmt;
 
@@ -33,6 +33,27 @@ impl fmt::Display for Excerpt {
     }
 }
 
+/// Another program's words, as one line of printable ASCII. Like an excerpt it owns no heap memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Remark<const BYTES: usize = 200>(ArrayString<BYTES>);
+
+impl<const BYTES: usize> Remark<BYTES> {
+    pub fn of(text: &str) -> Self {
+        let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut line = line.replace(|c: char| !matches!(c, ' '..='~'), "?");
+        if line.len() > BYTES {
+            line.replace_range(BYTES - ELLIPSIS.len().., ELLIPSIS);
+        }
+        Self(ArrayString::from(&line).unwrap_or_default())
+    }
+}
+
+impl<const BYTES: usize> fmt::Display for Remark<BYTES> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -41,5 +62,6 @@ mod tests {
     fn escapes_and_shortens() {
         assert_eq!(Excerpt::of(b"a\nLOG: \"\xff").to_string(), r#""a\nLOG: \"\xff""#);
         assert_eq!(Excerpt::of("x".repeat(500)).to_string(), format!("\"{}...\"", "x".repeat(60)));
+        assert_eq!(Remark::<12>::of("no\n\tr\u{e9}ply from it").to_string(), "no r?ply ...");
     }
 }

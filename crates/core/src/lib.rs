@@ -5,6 +5,7 @@
 
 pub mod backfill;
 pub mod clock_steps;
+pub mod cluster;
 pub mod digits;
 pub mod excerpt;
 pub mod horizon;

@@ -1,5 +1,6 @@
 //! Every reason for which the generator says no.
 
+use crate::cluster::trouble::Trouble;
 use crate::horizon::Keeper;
 use crate::horizon::file::FileError;
 use crate::id::{Id, NodeNumber};
@@ -18,6 +19,12 @@ pub enum Refusal {
         errno: i32,
     },
     FileTooSlow,
+    /// Without trouble, a slot is still being sought.
+    NoLease(Option<Trouble>),
+    GrantEnded {
+        until: WallTime,
+        trouble: Option<Trouble>,
+    },
     ClockBehind(Lag),
     BeforeEpoch {
         epoch: WallTime,

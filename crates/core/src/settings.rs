@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use crate::cluster::address::{Address, AddressError};
+use crate::cluster::keys::Cluster;
+use crate::cluster::lease::Terms;
 use crate::excerpt::Excerpt;
 use crate::id::NodeNumber;
 use crate::layout::{Field, Layout, LayoutError};
@@ -10,6 +13,7 @@ use crate::time::parse_duration;
 
 pub const PREFIX: &str = "snowflake_id";
 pub const MAX_DURATION: Duration = Duration::from_secs(3650 * 86_400);
+pub const MIN_LEASE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
@@ -20,6 +24,9 @@ pub enum Setting {
     MaxClockWait,
     MaxClockLead,
     SequenceStart,
+    Coordinator,
+    Cluster,
+    LeaseDuration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,12 +35,14 @@ pub enum SettingError {
     Malformed(Setting, Excerpt),
     DoesNotFit { setting: Setting, value: u64, max: u32 },
     SpareIsMachine,
+    SpareWithCoordinator,
+    Address(AddressError),
     Layout(LayoutError),
     Unknown(Excerpt),
 }
 
 impl Setting {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 10] = [
         Self::Machine,
         Self::Region,
         Self::SpareMachine,
@@ -41,6 +50,9 @@ impl Setting {
         Self::MaxClockWait,
         Self::MaxClockLead,
         Self::SequenceStart,
+        Self::Coordinator,
+        Self::Cluster,
+        Self::LeaseDuration,
     ];
 
     pub fn name(self) -> &'static str {
@@ -52,17 +64,25 @@ impl Setting {
             Self::MaxClockWait => "snowflake_id.max_clock_wait",
             Self::MaxClockLead => "snowflake_id.max_clock_lead",
             Self::SequenceStart => "snowflake_id.sequence_start",
+            Self::Coordinator => "snowflake_id.coordinator",
+            Self::Cluster => "snowflake_id.cluster",
+            Self::LeaseDuration => "snowflake_id.lease_duration",
         }
     }
 
     pub fn default_text(self) -> &'static str {
         match self {
-            Self::Machine | Self::SpareMachine => "",
+            Self::Machine | Self::SpareMachine | Self::Coordinator => "",
             Self::Region | Self::MaxClockLead => "0",
-            Self::Layout => "default",
+            Self::Layout | Self::Cluster => "default",
+            Self::LeaseDuration => "24h",
             Self::MaxClockWait => "5s",
             Self::SequenceStart => "zero",
         }
+    }
+
+    pub fn needs_restart(self) -> bool {
+        matches!(self, Self::Layout | Self::Coordinator | Self::Cluster)
     }
 
     /// Checks what can be known of a value without the other settings.
@@ -71,7 +91,11 @@ impl Setting {
             Self::Machine | Self::SpareMachine if text.trim().is_empty() => Ok(()),
             Self::Machine | Self::SpareMachine | Self::Region => self.number(text).map(drop),
             Self::Layout => Layout::parse(text).map(drop).map_err(SettingError::Layout),
-            Self::MaxClockWait | Self::MaxClockLead => self.duration(text).map(drop),
+            Self::MaxClockWait | Self::MaxClockLead | Self::LeaseDuration => {
+                self.duration(text).map(drop)
+            }
+            Self::Coordinator => coordinator(text).map(drop),
+            Self::Cluster => cluster(text).map(drop),
             Self::SequenceStart => sequence_start(text).map(drop),
         }
     }
@@ -92,8 +116,25 @@ impl Setting {
     }
 
     fn duration(self, text: &str) -> Result<Duration, SettingError> {
-        parse_duration(text).filter(|time| *time <= MAX_DURATION).ok_or(self.malformed(text))
+        let least = if self == Self::LeaseDuration { MIN_LEASE } else { Duration::ZERO };
+        let allowed = parse_duration(text).filter(|time| (least..=MAX_DURATION).contains(time));
+        allowed.ok_or(self.malformed(text))
     }
+}
+
+pub fn is_no_coordinator(text: &str) -> bool {
+    text.trim().is_empty() || text.trim().eq_ignore_ascii_case("none")
+}
+
+pub fn coordinator(text: &str) -> Result<Option<Address>, SettingError> {
+    (!is_no_coordinator(text))
+        .then(|| Address::parse(text))
+        .transpose()
+        .map_err(SettingError::Address)
+}
+
+fn cluster(text: &str) -> Result<Cluster, SettingError> {
+    Cluster::parse(text).ok_or(Setting::Cluster.malformed(text))
 }
 
 fn sequence_start(text: &str) -> Result<SequenceStart, SettingError> {
@@ -125,8 +166,14 @@ pub fn own_numbers(text_of: impl Fn(Setting) -> String) -> [Option<NodeNumber>; 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Config {
     pub rule: Rule,
-    pub node: NodeNumber,
-    pub spare: Option<NodeNumber>,
+    pub numbering: Numbering,
+}
+
+/// Where the node number comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Numbering {
+    Fixed { node: NodeNumber, spare: Option<NodeNumber> },
+    Leased(Terms),
 }
 
 impl Config {
@@ -140,16 +187,27 @@ impl Config {
                 .map(|machine| Some(NodeNumber { region, machine })),
         };
         let (node, spare) = (node(Setting::Machine)?, node(Setting::SpareMachine)?);
-        let node = node.ok_or(SettingError::NoMachine)?;
-        if spare == Some(node) {
-            return Err(SettingError::SpareIsMachine);
-        }
         let duration = |setting: Setting| setting.duration(&text_of(setting));
         let policy = Policy {
             max_wait: duration(Setting::MaxClockWait)?,
             max_lead: duration(Setting::MaxClockLead)?,
             sequence_start: sequence_start(&text_of(Setting::SequenceStart))?,
         };
-        Ok(Self { rule: Rule { layout, policy }, node, spare })
+        let terms = Terms {
+            cluster: cluster(&text_of(Setting::Cluster))?,
+            layout,
+            region,
+            machine: node.map(|node| node.machine),
+            duration: duration(Setting::LeaseDuration)?,
+            lead: policy.max_lead,
+        };
+        let numbering = match (coordinator(&text_of(Setting::Coordinator))?, node) {
+            (Some(_), _) if spare.is_some() => return Err(SettingError::SpareWithCoordinator),
+            (Some(_), _) => Numbering::Leased(terms),
+            (None, None) => return Err(SettingError::NoMachine),
+            (None, Some(_)) if spare == node => return Err(SettingError::SpareIsMachine),
+            (None, Some(node)) => Numbering::Fixed { node, spare },
+        };
+        Ok(Self { rule: Rule { layout, policy }, numbering })
     }
 }

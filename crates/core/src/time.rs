@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo, Timestamp};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A reading of the system clock, which may step either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,22 @@ impl fmt::Display for WallTime {
     }
 }
 
+/// As RFC 3339 in UTC.
+impl Serialize for WallTime {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let edge = if self.unix_micros < 0 { Timestamp::MIN } else { Timestamp::MAX };
+        serializer.collect_str(&Timestamp::from_microsecond(self.unix_micros).unwrap_or(edge))
+    }
+}
+
+impl<'de> Deserialize<'de> for WallTime {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let instant: Timestamp =
+            String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)?;
+        Ok(Self { unix_micros: instant.as_microsecond() })
+    }
+}
+
 /// A reading of the clock that never steps. Only differences mean anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct MonotonicTime {
@@ -47,6 +64,10 @@ pub struct MonotonicTime {
 }
 
 impl MonotonicTime {
+    pub fn plus(self, duration: Duration) -> Self {
+        Self { micros: self.micros.saturating_add(micros(duration)) }
+    }
+
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(u64::try_from(self.micros - earlier.micros).unwrap_or(0))
     }

@@ -16,7 +16,8 @@ const STOPPED: i64 = i64::MIN;
 pub struct Word(AtomicI64);
 
 /// A process's leave to issue IDs of one node number in a range of ticks. It cannot go stale in a
-/// harmful way, because the horizons that cover the range are never lowered.
+/// harmful way: the horizons that cover the range are never lowered, and a grant is lowered only
+/// once the word is stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Permit {
     rule: Rule,

@@ -79,8 +79,7 @@ fn machine_and_spare_take_turns() {
 fn a_horizon_gives_way_only_once_it_is_behind_the_clock() {
     let mut server = server(&[]);
     let next_as = |server: &mut Server, machine| {
-        server.config.node.machine = machine;
-        server.reload();
+        server.renumber(machine, None);
         wait_of_next(server)
     };
     for machine in 0..8 {
@@ -219,11 +218,7 @@ proptest! {
                 Event::StepClock { millis } => server.step_clock(millis),
                 Event::WorkerTurn => drop(server.write_file()),
                 Event::Disk { works } => server.disk_works = works,
-                Event::Renumber { machine, spare } => {
-                    server.config.node.machine = machine;
-                    server.config.spare = spare.map(|machine| NodeNumber { region: 0, machine });
-                    server.reload();
-                }
+                Event::Renumber { machine, spare } => server.renumber(machine, spare),
                 Event::Crash => server.crash(),
                 Event::FailOver => {
                     server.fail_over();

@@ -2,7 +2,7 @@ use snowflake_core::excerpt::Excerpt;
 use snowflake_core::id::NodeNumber;
 use snowflake_core::rule::SequenceStart;
 use snowflake_core::settings::Setting::*;
-use snowflake_core::settings::{Config, Setting, SettingError, is_misspelt};
+use snowflake_core::settings::{Config, Numbering, Setting, SettingError, is_misspelt};
 
 /// The defaults with machine 5, and then the given values.
 pub fn config(values: &[(Setting, &str)]) -> Result<Config, SettingError> {
@@ -15,7 +15,8 @@ pub fn config(values: &[(Setting, &str)]) -> Result<Config, SettingError> {
 #[test]
 fn values_are_read_as_people_type_them() {
     let config = config(&[(Machine, " 010 "), (Region, "+3"), (SequenceStart, " Random")]).unwrap();
-    assert_eq!(config.node, NodeNumber { region: 3, machine: 10 });
+    let node = NodeNumber { region: 3, machine: 10 };
+    assert_eq!(config.numbering, Numbering::Fixed { node, spare: None });
     assert_eq!(config.rule.policy.sequence_start, SequenceStart::Random);
 }
 

@@ -6,10 +6,10 @@ use std::time::Duration;
 use snowflake_core::horizon::Ledger;
 use snowflake_core::horizon::database::{Database, Stored};
 use snowflake_core::horizon::file::Record;
-use snowflake_core::id::Id;
+use snowflake_core::id::{Id, NodeNumber};
 use snowflake_core::node::{Node, Plan};
 use snowflake_core::refusal::Refusal;
-use snowflake_core::settings::Config;
+use snowflake_core::settings::{Config, Numbering};
 use snowflake_core::time::WallTime;
 use snowflake_core::word::{Permit, Window, Word};
 
@@ -62,6 +62,13 @@ impl Server {
     pub fn reload(&mut self) {
         let file = self.file.as_deref().map(Record::decode).transpose();
         self.node.configure(&self.word, Ok(self.config), file);
+    }
+
+    pub fn renumber(&mut self, machine: u32, spare: Option<u32>) {
+        let number = |machine| NodeNumber { region: 0, machine };
+        self.config.numbering =
+            Numbering::Fixed { node: number(machine), spare: spare.map(number) };
+        self.reload();
     }
 
     /// Loses all that is in memory.
@@ -118,6 +125,7 @@ impl Server {
                     self.now = self.now.plus(wait.duration);
                 }
                 Plan::Switch(number) => self.node.switch_to(&self.word, number),
+                Plan::Move { .. } => panic!("there is no coordinator"),
             }
         }
         panic!("the plans go round in a circle");

@@ -71,6 +71,11 @@ impl Database {
         bound.map_or(Tick::FIRST, Tick::next)
     }
 
+    /// The bound that no node number escapes.
+    pub(crate) fn floor(&self) -> Option<Id> {
+        self.inherited.floor.max(self.replaced.floor)
+    }
+
     /// The last tick that this database's horizon covers.
     pub(crate) fn covered(&self, layout: &Layout, node: NodeNumber) -> Option<Tick> {
         self.stored.layout?;

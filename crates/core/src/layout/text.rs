@@ -131,3 +131,16 @@ fn tick_millis(text: &str) -> Option<u32> {
     let tick = parse_duration(text).filter(|tick| tick.subsec_nanos() % 1_000_000 == 0)?;
     tick.as_millis().try_into().ok()
 }
+
+impl serde::Serialize for Layout {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Layout {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(String::deserialize(deserializer)?)
+            .map_err(|_| serde::de::Error::custom("not a layout"))
+    }
+}

@@ -2,18 +2,20 @@
 //! also covers every change to the word other than a claim.
 
 mod file_writes;
+mod leasing;
 mod plan;
 
 pub use file_writes::FileWrite;
 pub use plan::{Plan, Wait};
 
+use crate::cluster::lease::{Behind, Report};
 use crate::horizon::file::{self, FileError, Record, Switch};
 use crate::horizon::{Keeper, Ledger, check_lies_above};
 use crate::id::{Id, NodeNumber, Tick};
 use crate::layout::Layout;
 use crate::refusal::Refusal;
 use crate::rule::Rule;
-use crate::settings::{Config, SettingError};
+use crate::settings::{Config, Numbering, SettingError};
 use crate::time::WallTime;
 use crate::word::Word;
 
@@ -22,6 +24,7 @@ pub struct Node {
     /// The settings, or why no ID can be issued.
     config: Result<Config, Refusal>,
     /// Set once the settings and the file have both been good, and kept from then on.
+    layout: Option<Layout>,
     identity: Option<Identity>,
     /// What the file is known to hold durably. Issued IDs never exceed it.
     ledger: Ledger<{ file::PLACES }>,
@@ -29,6 +32,10 @@ pub struct Node {
     former_layout: Option<Layout>,
     switch: Option<Switch>,
     writes: file_writes::Writes,
+    lease: Report,
+    /// The number and the start of the grant under which the word was set going.
+    applied: Option<(NodeNumber, WallTime)>,
+    behind: Option<Behind>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,11 +48,15 @@ struct Identity {
 impl Node {
     pub const STARTING: Self = Self {
         config: Err(Refusal::Starting),
+        layout: None,
         identity: None,
         ledger: Ledger::EMPTY,
         former_layout: None,
         switch: None,
         writes: file_writes::Writes::NONE,
+        lease: Report::NONE,
+        applied: None,
+        behind: None,
     };
 
     /// Starts from the settings and the file, which is `None` on a new server. The layout must be
@@ -57,7 +68,7 @@ impl Node {
         file: Result<Option<Record>, FileError>,
     ) {
         self.config = config.map_err(Refusal::Setting);
-        if let (Ok(config), None) = (config, self.identity) {
+        if let (Ok(config), None) = (config, self.layout) {
             match file {
                 Ok(Some(record)) => self.take_in(&record, &config.rule.layout),
                 Ok(None) => {}
@@ -65,8 +76,13 @@ impl Node {
             }
         }
         let Ok(config) = self.config else { return word.stop() };
-        let on_spare = self.switch.filter(|s| s.from == config.node && Some(s.to) == config.spare);
-        self.become_number(word, &config, on_spare.map_or(config.node, |switch| switch.to));
+        self.layout = Some(config.rule.layout);
+        let Numbering::Fixed { node, spare } = config.numbering else {
+            self.switch = None;
+            return self.apply_grant(word);
+        };
+        let on_spare = self.switch.filter(|s| s.from == node && Some(s.to) == spare);
+        self.switch_to(word, on_spare.map_or(node, |switch| switch.to));
     }
 
     fn take_in(&mut self, record: &Record, layout: &Layout) {
@@ -80,21 +96,20 @@ impl Node {
         }
     }
 
-    /// Changes to the number that a plan named.
+    /// Changes to a configured number. A new one resumes above its horizon, so its first ID needs a
+    /// write of the file, and that write also saves the switch.
     pub fn switch_to(&mut self, word: &Word, number: NodeNumber) {
-        if let Ok(config) = self.config {
-            self.become_number(word, &config, number);
-        }
-    }
-
-    /// A new number resumes above its horizon, so its first ID needs a write of the file, and that
-    /// write also saves the switch.
-    fn become_number(&mut self, word: &Word, config: &Config, number: NodeNumber) {
-        self.switch = (number != config.node).then_some(Switch { from: config.node, to: number });
+        let Ok(Config { rule, numbering: Numbering::Fixed { node, .. } }) = self.config else {
+            return;
+        };
+        self.switch = (number != node).then_some(Switch { from: node, to: number });
         if self.number() == Some(number) {
             return word.go_on();
         }
-        let identity = self.fresh_identity(&config.rule.layout, number);
+        self.resume(word, self.fresh_identity(&rule.layout, number));
+    }
+
+    fn resume(&mut self, word: &Word, identity: Identity) {
         word.resume_above(identity.resumed_from);
         self.identity = Some(identity);
         self.writes.forget_request();
@@ -112,7 +127,7 @@ impl Node {
     }
 
     pub fn has_started(&self) -> bool {
-        self.identity.is_some()
+        self.layout.is_some()
     }
 
     pub fn config(&self) -> Result<Config, Refusal> {
@@ -122,6 +137,14 @@ impl Node {
     /// The node number under which IDs are being issued, or last were.
     pub fn number(&self) -> Option<NodeNumber> {
         self.identity.map(|identity| identity.number)
+    }
+
+    /// `None` while the settings are wrong, or a leased number is not held.
+    pub fn number_in_force(&self) -> Option<NodeNumber> {
+        match self.config.ok()?.numbering {
+            Numbering::Fixed { .. } => self.number(),
+            Numbering::Leased(_) => self.grant().map(|grant| grant.number),
+        }
     }
 
     pub fn is_on_spare(&self) -> bool {

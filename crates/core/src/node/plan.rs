@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use super::{Identity, Node};
+use crate::cluster::lease::Behind;
 use crate::horizon::database::Database;
 use crate::horizon::{Keeper, REACH};
 use crate::id::{Id, NodeNumber, Tick};
 use crate::refusal::{Lag, Refusal};
 use crate::rule::{Origin, Rule, Verdict};
+use crate::settings::Numbering;
 use crate::time::WallTime;
 use crate::word::Permit;
 
@@ -30,6 +32,13 @@ pub enum Plan {
     Wait(Wait),
     /// The clock is too far behind for the present number, but not for this one.
     Switch(NodeNumber),
+    /// The clock is too far behind for the leased number. Ask for a fresh slot, and refuse with
+    /// `lag` unless it comes within `patience`.
+    Move {
+        behind: Behind,
+        lag: Lag,
+        patience: Duration,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +56,6 @@ impl Node {
     /// another process's newer ID would look like a clock that is behind.
     pub fn plan(&self, last: Id, now: WallTime, database: &Database) -> Result<Plan, Refusal> {
         let config = self.config?;
-        let identity = self.identity.ok_or(Refusal::Starting)?;
         let rule = &config.rule;
         if now < rule.layout.epoch() {
             return Err(Refusal::BeforeEpoch { epoch: rule.layout.epoch(), now });
@@ -55,9 +63,13 @@ impl Node {
         database.check_layout(&rule.layout)?;
         self.check_file_layout(rule, now)?;
 
+        let Numbering::Fixed { node, spare } = config.numbering else {
+            return self.plan_leased(rule, last, now, database);
+        };
+        let identity = self.identity.ok_or(Refusal::Starting)?;
         let plan = self.plan_as(identity, rule, last, now, database);
         // The two numbers take turns, so a spare is not used up by one bad clock.
-        let other = if identity.number == config.node { config.spare } else { Some(config.node) };
+        let other = if identity.number == node { spare } else { Some(node) };
         if let (Err(Refusal::ClockBehind(_) | Refusal::LayoutUsedUp { .. }), Some(other)) =
             (plan, other)
         {
@@ -67,6 +79,33 @@ impl Node {
             }
         }
         plan
+    }
+
+    fn plan_leased(
+        &self,
+        rule: &Rule,
+        last: Id,
+        now: WallTime,
+        database: &Database,
+    ) -> Result<Plan, Refusal> {
+        let (Some(terms), Some(grant), Some(identity)) =
+            (self.terms(), self.grant(), self.identity)
+        else {
+            return Err(Refusal::NoLease(self.lease.trouble));
+        };
+        let plan = self.plan_as(identity, rule, last, now, database);
+        // A floor binds a fresh slot too.
+        let floor = self.ledger.floor.max(database.floor());
+        let could_help = terms.may_leave(&grant) && floor.is_none_or(|id| rule.can_pass(id, now));
+        match plan {
+            Err(Refusal::ClockBehind(lag)) if could_help => {
+                let until = lag.needed.minus(rule.policy.max_lead + rule.patience(lag.origin));
+                let is_in_touch = self.lease.trouble.is_none();
+                let patience = if is_in_touch { rule.policy.max_wait } else { Duration::ZERO };
+                Ok(Plan::Move { behind: Behind { number: grant.number, until }, lag, patience })
+            }
+            _ => plan,
+        }
     }
 
     fn plan_as(
@@ -108,6 +147,16 @@ impl Node {
             return Ok(Plan::Wait(wait));
         }
 
+        let mut granted = layout.last_tick();
+        if let Some(grant) = self.grant() {
+            granted = layout.tick_at(grant.until);
+            if tick > granted {
+                return Err(Refusal::GrantEnded {
+                    until: grant.until,
+                    trouble: self.lease.trouble,
+                });
+            }
+        }
         let covering = |covered: Option<Tick>| covered.filter(|covered| *covered >= tick);
         let in_file = covering(self.ledger.horizon(layout, number).map(|id| layout.tick_of(id)));
         let in_database = covering(database.covered(layout, number));
@@ -119,7 +168,7 @@ impl Node {
         // to ask for the next one. An idle node thus writes nothing.
         let halfway = Tick(in_file.0 - layout.ticks_in(REACH / 2));
         let renew = (tick > halfway && in_file < layout.last_tick()).then_some(tick);
-        let latest = if tick > halfway { in_file } else { halfway }.min(in_database);
+        let latest = if tick > halfway { in_file } else { halfway }.min(in_database).min(granted);
         Ok(Plan::Issue { permit: Permit::new(*rule, number, earliest, latest), renew })
     }
 }

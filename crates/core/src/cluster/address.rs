@@ -1,0 +1,276 @@
+//! The coordinator's address. No error quotes any of it, since a malformed one may have its
+//! password in any part.
+
+use percent_encoding::percent_decode_str;
+
+pub const MAX_ADDRESS_BYTES: usize = 4096;
+const MASK: &str = "***";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StoreKind {
+    Etcd,
+    ZooKeeper,
+    PostgreSql,
+}
+
+impl StoreKind {
+    /// Its scheme, and its cargo feature.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Etcd => "etcd",
+            Self::ZooKeeper => "zookeeper",
+            Self::PostgreSql => "postgresql",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AddressError {
+    TooLong,
+    UnknownScheme,
+    BadEndpoint,
+    BadEscape,
+    BadParameter,
+    UnknownParameter,
+    HasPath,
+    TwoPasswords,
+    HalfALogin,
+    HalfACertificate,
+    BadSslMode,
+    NotBuiltIn(StoreKind),
+}
+
+/// Has no `Debug` or `Display`, so that it cannot slip into a message.
+#[derive(Clone)]
+pub enum Password {
+    Given(String),
+    InFile(String),
+}
+
+/// Paths of PEM files. The server's certificate and host name are always verified.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tls {
+    /// `None` trusts the system's authorities.
+    pub authorities: Option<String>,
+    pub certificate_and_key: Option<(String, String)>,
+}
+
+#[derive(Clone)]
+pub struct Address {
+    pub kind: StoreKind,
+    pub password: Option<Password>,
+    /// As typed, with their escapes.
+    user: String,
+    endpoints: Vec<(String, String)>,
+    path: String,
+    parameters: Vec<(String, String)>,
+}
+
+impl Address {
+    pub fn parse(text: &str) -> Result<Self, AddressError> {
+        if text.len() > MAX_ADDRESS_BYTES {
+            return Err(AddressError::TooLong);
+        }
+        let (scheme, rest) = text.trim().split_once("://").ok_or(AddressError::UnknownScheme)?;
+        let kind = match scheme.to_ascii_lowercase().as_str() {
+            "etcd" => StoreKind::Etcd,
+            "zookeeper" => StoreKind::ZooKeeper,
+            "postgresql" | "postgres" => StoreKind::PostgreSql,
+            _ => return Err(AddressError::UnknownScheme),
+        };
+        let (place, query) = split_off_query(rest);
+        let (authority, path) = place.split_once('/').unwrap_or((place, ""));
+        let (login, endpoints) = authority.rsplit_once('@').unwrap_or(("", authority));
+        let (user, password) = login.split_once(':').unwrap_or((login, ""));
+        // These would be the tail of a password with a bare slash or question mark.
+        if path.contains(['@', '?']) || endpoints.contains('?') {
+            return Err(AddressError::BadEscape);
+        }
+        let mut address = Self {
+            kind,
+            password: None,
+            user: user.into(),
+            endpoints: endpoints.split(',').map(endpoint).collect::<Result<_, _>>()?,
+            path: path.into(),
+            parameters: parameters(query)?,
+        };
+        decode(user)?;
+        let given = Some(decode(password)?).filter(|password| !password.is_empty());
+        let mut passwords = (given.into_iter().chain(address.parameter("password")))
+            .map(Password::Given)
+            .chain(address.parameter("password_file").map(Password::InFile));
+        address.password = passwords.next();
+        if passwords.next().is_some() {
+            return Err(AddressError::TwoPasswords);
+        }
+        if kind != StoreKind::PostgreSql {
+            address.check_without_libpq()?;
+        }
+        Ok(address)
+    }
+
+    fn check_without_libpq(&self) -> Result<(), AddressError> {
+        const KNOWN: [&str; 7] =
+            ["user", "password", "password_file", "sslmode", "sslrootcert", "sslcert", "sslkey"];
+        let is_host = |host: &str| {
+            !host.is_empty()
+                && host.chars().all(|c| c.is_ascii_alphanumeric() || "-._[]:".contains(c))
+        };
+        if !self.endpoints.iter().all(|(host, _)| is_host(host)) {
+            Err(AddressError::BadEndpoint)
+        } else if !self.path.is_empty() {
+            Err(AddressError::HasPath)
+        } else if !self.parameters.iter().all(|(name, _)| KNOWN.contains(&name.as_str())) {
+            Err(AddressError::UnknownParameter)
+        } else if self.user().is_some() != self.password.is_some() {
+            Err(AddressError::HalfALogin)
+        } else {
+            self.tls().map(drop)
+        }
+    }
+
+    /// The last value given, as in libpq.
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        decode(&self.parameters.iter().rfind(|(known, _)| known == name)?.1).ok()
+    }
+
+    pub fn user(&self) -> Option<String> {
+        self.parameter("user").or(decode(&self.user).ok()).filter(|user| !user.is_empty())
+    }
+
+    /// Each as `host:port`.
+    pub fn endpoints(&self, default_port: u16) -> Vec<String> {
+        let with_port = |(host, port): &(String, String)| match port.as_str() {
+            "" => format!("{host}:{default_port}"),
+            port => format!("{host}:{port}"),
+        };
+        self.endpoints.iter().map(with_port).collect()
+    }
+
+    /// For etcd and ZooKeeper, which cannot negotiate TLS as libpq's `prefer` and `allow` would.
+    pub fn tls(&self) -> Result<Option<Tls>, AddressError> {
+        let [authorities, certificate, key] =
+            ["sslrootcert", "sslcert", "sslkey"].map(|name| self.parameter(name));
+        if certificate.is_some() != key.is_some() {
+            return Err(AddressError::HalfACertificate);
+        }
+        let mode = self.parameter("sslmode").map(|mode| mode.to_ascii_lowercase());
+        let is_on = match mode.as_deref() {
+            None => authorities.is_some() || key.is_some(),
+            Some("disable") => false,
+            Some("require" | "verify-ca" | "verify-full") => true,
+            Some(_) => return Err(AddressError::BadSslMode),
+        };
+        let authorities = authorities.filter(|path| path != "system");
+        Ok(is_on.then_some(Tls { authorities, certificate_and_key: certificate.zip(key) }))
+    }
+
+    /// Without any secret, because libpq quotes a URI that it rejects.
+    pub fn libpq_uri(&self) -> String {
+        self.assemble("", |name, value| match name {
+            "password" | "password_file" => None,
+            "sslmode" => Some(value.to_ascii_lowercase()),
+            name => (!is_secret(name)).then(|| value.into()),
+        })
+    }
+
+    /// The parameters that `libpq_uri` leaves out, other than the password.
+    pub fn other_secrets(&self) -> impl Iterator<Item = (&str, String)> {
+        let names = self.parameters.iter().map(|(name, _)| name.as_str());
+        names
+            .filter(|name| is_secret(name) && *name != "password")
+            .filter_map(|name| Some((name, self.parameter(name)?)))
+    }
+
+    fn assemble(&self, password: &str, value: impl Fn(&str, &str) -> Option<String>) -> String {
+        let joined = |(host, port): &(String, String)| match port.as_str() {
+            "" => host.clone(),
+            port => format!("{host}:{port}"),
+        };
+        let endpoints: Vec<_> = self.endpoints.iter().map(joined).collect();
+        let parameters: Vec<_> = (self.parameters.iter())
+            .filter_map(|(name, given)| Some(format!("{name}={}", value(name, given)?)))
+            .collect();
+        let login = format!("{}{password}", self.user.replace('@', "%40"));
+        format!(
+            "{}://{login}{}{}/{}{}{}",
+            self.kind.name(),
+            if login.is_empty() { "" } else { "@" },
+            endpoints.join(","),
+            self.path,
+            if parameters.is_empty() { "" } else { "?" },
+            parameters.join("&"),
+        )
+    }
+}
+
+/// What the setting shows of a text: all of it if it holds no secret.
+pub fn shown(text: &str) -> String {
+    let address = match Address::parse(text) {
+        Ok(address) => address,
+        Err(_) if crate::settings::is_no_coordinator(text) => return text.into(),
+        Err(_) => return "(invalid)".into(),
+    };
+    let in_login = matches!(address.password, Some(Password::Given(_)))
+        && address.parameter("password").is_none();
+    if !in_login && !address.parameters.iter().any(|(name, _)| is_secret(name)) {
+        return text.into();
+    }
+    let password = if in_login { format!(":{MASK}") } else { String::new() };
+    address
+        .assemble(&password, |name, value| Some(if is_secret(name) { MASK } else { value }.into()))
+}
+
+/// Loosely, so that a misspelt `passwd` is hidden too.
+fn is_secret(name: &str) -> bool {
+    ["pass", "pwd", "secret", "scram"].iter().any(|part| name.contains(part))
+        && !["password_file", "passfile"].contains(&name)
+}
+
+/// The query starts at the first `?name=`. Any other question mark may be part of a password.
+fn split_off_query(text: &str) -> (&str, &str) {
+    let starts_query = |at: &usize| {
+        let rest = text[at + 1..].trim_start();
+        let rest = rest.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '_');
+        rest.is_empty() || rest.trim_start().starts_with('=')
+    };
+    let start = text.match_indices('?').map(|(at, _)| at).find(starts_query);
+    start.map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
+}
+
+fn endpoint(text: &str) -> Result<(String, String), AddressError> {
+    let text = text.trim();
+    let (host, port) = match text.rsplit_once(':') {
+        Some((host, port)) if !text.ends_with(']') => (host, Some(port)),
+        _ => (text, None),
+    };
+    let is_bare_ipv6 = host.contains(':') && !host.starts_with('[');
+    if is_bare_ipv6 || port.is_some_and(|port| port.parse::<std::num::NonZeroU16>().is_err()) {
+        return Err(AddressError::BadEndpoint);
+    }
+    Ok((host.into(), port.unwrap_or_default().into()))
+}
+
+fn parameters(query: &str) -> Result<Vec<(String, String)>, AddressError> {
+    let parameter = |text: &str| {
+        let (name, value) = text.split_once('=').ok_or(AddressError::BadParameter)?;
+        let name = decode(name.trim())?.to_ascii_lowercase();
+        if !name.chars().all(|c| c.is_ascii_alphabetic() || c == '_') {
+            return Err(AddressError::BadParameter);
+        }
+        decode(value)?;
+        Ok((name, value.trim().to_owned()))
+    };
+    query.split('&').filter(|text| !text.trim().is_empty()).map(parameter).collect()
+}
+
+/// Stricter than the library, which passes a stray `%` through where libpq would not.
+fn decode(text: &str) -> Result<String, AddressError> {
+    let is_escape =
+        |rest: &str| rest.get(..2).is_some_and(|hex| hex.chars().all(|c| c.is_ascii_hexdigit()));
+    let decoded = percent_decode_str(text).decode_utf8().ok();
+    decoded
+        .filter(|decoded| text.split('%').skip(1).all(is_escape) && !decoded.contains('\0'))
+        .map(String::from)
+        .ok_or(AddressError::BadEscape)
+}

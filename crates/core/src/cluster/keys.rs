@@ -1,0 +1,79 @@
+//! Where a cluster's records lie in a store.
+
+use std::fmt::{self, Write};
+
+use arrayvec::ArrayString;
+
+use super::segment::SegmentName;
+use crate::id::NodeNumber;
+
+pub const ROOT: &str = "/id-generators";
+pub const MAX_NAME_BYTES: usize = 63;
+
+/// A path of letters, digits and `-_.`, which every store takes as it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Key(String);
+
+impl Key {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A cluster, by its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cluster(ArrayString<MAX_NAME_BYTES>);
+
+impl Cluster {
+    /// Letter case does not count, or one server's `Prod` would number itself apart from `prod`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let name = text.trim().to_ascii_lowercase();
+        let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        ArrayString::from(&name).ok().filter(|_| is_plain).map(Self)
+    }
+
+    pub fn root(&self) -> Key {
+        Key(format!("{ROOT}/{self}"))
+    }
+
+    pub fn charter(&self) -> Key {
+        Key(format!("{ROOT}/{self}/cluster"))
+    }
+
+    pub fn region(&self, region: u32) -> Key {
+        Key(format!("{ROOT}/{self}/{region}"))
+    }
+
+    pub fn slot(&self, number: NodeNumber) -> Key {
+        Key(format!("{ROOT}/{self}/{}/{}", number.region, number.machine))
+    }
+
+    pub fn segments(&self) -> Key {
+        Key(format!("{ROOT}/{self}/segments"))
+    }
+
+    /// In hexadecimal, so that no name can lead anywhere else.
+    pub fn segment(&self, name: &SegmentName) -> Key {
+        let mut key = self.segments().0 + "/";
+        for byte in name.as_str().bytes() {
+            let _ = write!(key, "{byte:02x}");
+        }
+        Key(key)
+    }
+
+    /// The node number, if the key is exactly that of a slot.
+    pub fn slot_at(&self, key: &str) -> Option<NodeNumber> {
+        let rest = key.strip_prefix(ROOT)?.strip_prefix('/')?.strip_prefix(self.0.as_str())?;
+        let (region, machine) = rest.strip_prefix('/')?.split_once('/')?;
+        let number =
+            |text: &str| text.parse().ok().filter(|_| text == "0" || !text.starts_with(['0', '+']));
+        Some(NodeNumber { region: number(region)?, machine: number(machine)? })
+    }
+}
+
+impl fmt::Display for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,12 @@
+//! Coordination: leased node numbers and segments, on a store that can read, list, and write a
+//! record that is unchanged. `docs/clusters.md` argues why two servers' IDs cannot meet.
+
+pub mod address;
+pub mod backoff;
+pub mod errand;
+pub mod keys;
+pub mod lease;
+pub mod records;
+pub mod segment;
+pub mod store;
+pub mod trouble;

@@ -1,0 +1,153 @@
+//! The JSON in a store. `docs/formats.md` lays it out.
+
+use rand::{Rng, RngExt};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::keys::Key;
+use super::store::{Entry, Snapshot, Write};
+use super::trouble::{Holder, Trouble};
+use crate::excerpt::Remark;
+use crate::layout::Layout;
+use crate::time::WallTime;
+
+const FORMAT: u64 = 1;
+
+/// A random value that nobody else draws.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Token(u128);
+
+impl Token {
+    pub fn draw(rng: &mut impl Rng) -> Self {
+        Self(rng.random())
+    }
+}
+
+impl From<Token> for String {
+    fn from(token: Token) -> Self {
+        format!("{:032x}", token.0)
+    }
+}
+
+impl TryFrom<String> for Token {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        u128::from_str_radix(&text, 16).map(Self)
+    }
+}
+
+/// The cluster's own record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Charter {
+    pub layout: Layout,
+    /// Grants up to here may be missing from the store.
+    // With this attribute serde demands the field, where it would take a missing one for null.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub closed_until: Option<WallTime>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Owner {
+    pub token: Token,
+    pub host: String,
+    pub port: u16,
+}
+
+impl Owner {
+    pub fn holder(&self) -> Holder {
+        Holder { host: Remark::of(&self.host), port: self.port }
+    }
+}
+
+/// A slot that has been claimed. The owner may use the ticks that start after the one instant and
+/// no later than the other. Earlier owners used none of them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tenancy {
+    /// `None` once released.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub owner: Option<Owner>,
+    pub granted_after: WallTime,
+    pub granted_until: WallTime,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "lowercase")]
+pub enum Slot {
+    /// Says no more than a missing record. A grant is only ever written over a record, so a write
+    /// that arrives after the store has lost its data cannot put one there.
+    Blank,
+    Granted(Tenancy),
+}
+
+/// A segment's counter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counter {
+    pub name: String,
+    /// The first value that no server has reserved.
+    pub next: i64,
+    pub step: i64,
+}
+
+/// `None` is not JSON of the right shape; a number is a newer format.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Option<u64>> {
+    #[derive(Deserialize)]
+    struct Head {
+        format: u64,
+    }
+    match serde_json::from_slice(bytes) {
+        Ok(Head { format: FORMAT }) => serde_json::from_slice(bytes).map_err(|_| None),
+        Ok(Head { format }) => Err(Some(format).filter(|format| *format > FORMAT)),
+        Err(_) => Err(None),
+    }
+}
+
+/// The stamp makes every value differ from all earlier ones.
+pub fn encode<T: Serialize>(record: &T, stamp: Token) -> String {
+    #[derive(Serialize)]
+    struct Envelope<'a, T> {
+        format: u64,
+        #[serde(flatten)]
+        record: &'a T,
+        stamp: Token,
+    }
+    // These types always serialise. An empty value would be refused by every reader.
+    serde_json::to_string(&Envelope { format: FORMAT, record, stamp }).unwrap_or_default()
+}
+
+pub fn parse<T: DeserializeOwned>(key: &str, entry: &Entry) -> Result<T, Trouble> {
+    decode(&entry.value).map_err(|newer| Trouble::BadRecord { key: Remark::of(key), newer })
+}
+
+pub fn find<T: DeserializeOwned>(snapshot: &Snapshot, key: &Key) -> Result<Option<T>, Trouble> {
+    snapshot.get(key.as_str()).map(|entry| parse(key.as_str(), entry)).transpose()
+}
+
+/// `None` for a slot that has no record, or a blank one.
+pub fn tenancy(snapshot: &Snapshot, key: &Key) -> Result<Option<Tenancy>, Trouble> {
+    Ok(match find(snapshot, key)? {
+        Some(Slot::Granted(tenancy)) => Some(tenancy),
+        Some(Slot::Blank) | None => None,
+    })
+}
+
+/// The cluster's record, if a server of this layout may use it.
+pub fn charter(snapshot: &Snapshot, key: &Key, server: Layout) -> Result<Charter, Trouble> {
+    let charter: Charter = find(snapshot, key)?.ok_or(Trouble::NoCluster)?;
+    if charter.layout != server {
+        return Err(Trouble::ForeignLayout { cluster: charter.layout, server });
+    }
+    Ok(charter)
+}
+
+/// A write that succeeds only if the record is still as in the snapshot.
+pub fn replace(
+    snapshot: &Snapshot,
+    key: Key,
+    record: &impl Serialize,
+    rng: &mut impl Rng,
+) -> Write {
+    let expected = snapshot.get(key.as_str()).cloned();
+    Write { key, expected, value: encode(record, Token::draw(rng)) }
+}

@@ -1,0 +1,59 @@
+//! What is asked of a store, and what it answers.
+
+use std::collections::BTreeMap;
+
+use super::keys::Key;
+use crate::excerpt::Remark;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub value: Vec<u8>,
+    pub version: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Record(Key),
+    /// Every record whose key goes on from this one with a slash.
+    Below(Key),
+}
+
+/// The records found in some scopes, which were read one after the other in the order given.
+pub type Snapshot = BTreeMap<String, Entry>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Write {
+    pub key: Key,
+    /// `None` if there must be no record. The value counts as well as the version, because a store
+    /// that has lost its data gives out the same versions again.
+    pub expected: Option<Entry>,
+    pub value: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Written,
+    Conflict,
+}
+
+/// After any of these a write may or may not have happened, and may yet happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StoreError {
+    pub fault: Fault,
+    pub remark: Remark,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Unreachable,
+    /// The user name or the password is wrong, or lacks a right.
+    Denied,
+    /// A file that the address names is unreadable, or holds no certificate or key.
+    BadFile,
+}
+
+impl Fault {
+    pub fn because(self, remark: impl std::fmt::Display) -> StoreError {
+        StoreError { fault: self, remark: Remark::of(&remark.to_string()) }
+    }
+}

@@ -1,0 +1,67 @@
+//! A node whose number is leased: it issues IDs only within the grant that it was last told of.
+
+use super::{Identity, Node};
+use crate::cluster::lease::{Behind, Grant, Leaving, Left, Report, Terms};
+use crate::settings::Numbering;
+use crate::word::Word;
+
+impl Node {
+    /// Takes in what the lease says. If that is giving a slot up, returns the answer that it awaits.
+    pub fn follow_lease(&mut self, word: &Word, report: Report) -> Option<Left> {
+        self.lease = report;
+        self.apply_grant(word);
+        report.leaving.and_then(|question| self.answer(word, question))
+    }
+
+    pub(super) fn apply_grant(&mut self, word: &Word) {
+        let (Some(terms), Some(grant)) = (self.terms(), self.grant()) else {
+            self.applied = None;
+            return word.stop();
+        };
+        if self.applied.replace((grant.number, grant.after)) == Some((grant.number, grant.after)) {
+            return word.go_on();
+        }
+        // Above the horizon even if the number is the same: a permit from before ends there, and
+        // another server may have had the slot in between.
+        let layout = &terms.layout;
+        let Identity { number, resumed_from } = self.fresh_identity(layout, grant.number);
+        let inherited = layout.last_of(layout.tick_at(grant.after.max(layout.epoch())), number);
+        self.resume(word, Identity { number, resumed_from: resumed_from.max(inherited) });
+    }
+
+    /// The word is stopped or has another number by now, so the answer stays true.
+    fn answer(&self, word: &Word, question: Leaving) -> Option<Left> {
+        let layout = self.layout?;
+        let last_tick = match self.number() {
+            Some(number) if number == question.number => Some(layout.tick_of(word.last())),
+            _ => self.ledger.bound(&layout, question.number),
+        };
+        Some(Left { question, last_used: last_tick.map(|tick| layout.start_of(tick)) })
+    }
+
+    /// What to ask of the coordinator, if the settings name one and are good.
+    pub fn terms(&self) -> Option<Terms> {
+        match self.config.ok()?.numbering {
+            Numbering::Leased(terms) => Some(terms),
+            Numbering::Fixed { .. } => None,
+        }
+    }
+
+    /// The grant in force, which may have run out.
+    pub fn grant(&self) -> Option<Grant> {
+        self.lease.grant.filter(|grant| self.terms().is_some_and(|terms| terms.admit(grant)))
+    }
+
+    pub fn lease(&self) -> &Report {
+        &self.lease
+    }
+
+    /// Asks for the fresh slot that a plan has called for.
+    pub fn request_move(&mut self, behind: Behind) {
+        self.behind = Some(behind);
+    }
+
+    pub fn requested_move(&self) -> Option<Behind> {
+        self.behind
+    }
+}

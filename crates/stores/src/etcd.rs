@@ -1,0 +1,74 @@
+//! etcd v3. A record's version is the revision that last changed it.
+
+use etcd_client::{
+    Certificate, Compare, CompareOp, ConnectOptions, Error, GetOptions, Identity, TlsOptions, Txn,
+    TxnOp,
+};
+use snowflake_core::cluster::store::{Entry, Fault, Outcome, Scope, Snapshot, StoreError, Write};
+use tonic::Code;
+
+use crate::rotation::{Client, Credentials, unreachable};
+
+pub struct Etcd(etcd_client::Client);
+
+impl Client for Etcd {
+    const DEFAULT_PORT: u16 = 2379;
+
+    async fn connect(endpoint: &str, credentials: Credentials) -> Result<Self, StoreError> {
+        // A member that is cut off from the leader then fails at once, and the next is tried.
+        let mut options = ConnectOptions::new().with_require_leader(true);
+        if let Some((user, password)) = credentials.login {
+            options = options.with_user(user, password);
+        }
+        if let Some(pems) = credentials.pems {
+            let mut tls = TlsOptions::new().ca_certificate(Certificate::from_pem(pems.authorities));
+            if let Some((certificate, key)) = pems.certificate_and_key {
+                tls = tls.identity(Identity::from_pem(certificate, key));
+            }
+            options = options.with_tls(tls);
+        }
+        etcd_client::Client::connect([endpoint], Some(options)).await.map(Self).map_err(classify)
+    }
+
+    async fn read(&mut self, scope: &Scope, into: &mut Snapshot) -> Result<(), StoreError> {
+        let (key, options) = match scope {
+            Scope::Record(key) => (key.as_str().to_owned(), GetOptions::new()),
+            Scope::Below(key) => (format!("{}/", key.as_str()), GetOptions::new().with_prefix()),
+        };
+        for found in self.0.get(key, Some(options)).await.map_err(classify)?.kvs() {
+            let entry = Entry { value: found.value().into(), version: found.mod_revision() };
+            into.insert(String::from_utf8_lossy(found.key()).into(), entry);
+        }
+        Ok(())
+    }
+
+    async fn write(&mut self, write: &Write) -> Result<Outcome, StoreError> {
+        let key = write.key.as_str();
+        let unchanged = match &write.expected {
+            None => vec![Compare::create_revision(key, CompareOp::Equal, 0)],
+            Some(entry) => vec![
+                Compare::mod_revision(key, CompareOp::Equal, entry.version),
+                Compare::value(key, CompareOp::Equal, entry.value.as_slice()),
+            ],
+        };
+        let put = TxnOp::put(key, write.value.as_str(), None);
+        let reply =
+            self.0.txn(Txn::new().when(unchanged).and_then([put])).await.map_err(classify)?;
+        Ok(if reply.succeeded() { Outcome::Written } else { Outcome::Conflict })
+    }
+}
+
+fn classify(error: Error) -> StoreError {
+    match error {
+        Error::GRpcStatus(status) => match status.code() {
+            // etcd answers a wrong password, and a missing one, with "invalid argument".
+            Code::InvalidArgument | Code::PermissionDenied | Code::Unauthenticated => {
+                Fault::Denied.because(status.message())
+            }
+            _ if std::error::Error::source(&status).is_some() => unreachable(status),
+            _ => Fault::Unreachable.because(status.message()),
+        },
+        Error::TransportError(error) => unreachable(error),
+        error => unreachable(error),
+    }
+}

@@ -1,0 +1,52 @@
+//! The stores that can coordinate a cluster, behind one trait. Calls block, each for a limited
+//! time. Nothing here knows of the server, so it may run on any thread.
+
+#[cfg(feature = "etcd")]
+mod etcd;
+#[cfg(any(feature = "etcd", feature = "postgresql", feature = "zookeeper"))]
+mod files;
+#[cfg(feature = "postgresql")]
+mod libpq;
+#[cfg(feature = "postgresql")]
+mod postgresql;
+#[cfg(any(feature = "etcd", feature = "zookeeper"))]
+mod rotation;
+#[cfg(feature = "zookeeper")]
+mod zookeeper;
+
+use std::time::Duration;
+
+use snowflake_core::cluster::address::{Address, AddressError, StoreKind};
+use snowflake_core::cluster::store::{Outcome, Scope, Snapshot, StoreError, Write};
+
+/// For a connection to one endpoint, and for each call on it. libpq allows no less.
+pub const DEADLINE: Duration = Duration::from_secs(2);
+
+/// Connects when it must, reading the files that the address names each time.
+pub trait Store: Send {
+    fn read(&mut self, scopes: &[Scope]) -> Result<Snapshot, StoreError>;
+
+    /// Sent at most once: only the caller knows what a lost reply means.
+    fn write(&mut self, write: &Write) -> Result<Outcome, StoreError>;
+
+    /// No call is expected for a while.
+    fn rest(&mut self) {}
+}
+
+/// Makes no connection and starts no thread.
+pub fn open(address: &Address) -> Result<Box<dyn Store>, AddressError> {
+    match address.kind {
+        #[cfg(feature = "etcd")]
+        StoreKind::Etcd => Ok(Box::new(rotation::Rotation::<etcd::Etcd>::new(address)?)),
+        #[cfg(feature = "zookeeper")]
+        StoreKind::ZooKeeper => {
+            Ok(Box::new(rotation::Rotation::<zookeeper::ZooKeeper>::new(address)?))
+        }
+        #[cfg(feature = "postgresql")]
+        StoreKind::PostgreSql => Ok(Box::new(postgresql::PostgreSql::new(address))),
+        #[allow(unreachable_patterns, reason = "reached only when a feature is off")]
+        kind @ (StoreKind::Etcd | StoreKind::ZooKeeper | StoreKind::PostgreSql) => {
+            Err(AddressError::NotBuiltIn(kind))
+        }
+    }
+}

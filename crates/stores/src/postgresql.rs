@@ -1,0 +1,163 @@
+//! PostgreSQL. The records are the rows of one table, which the first write creates.
+
+use std::time::{Duration, Instant};
+
+use snowflake_core::cluster::address::Address;
+use snowflake_core::cluster::store::{Entry, Fault, Outcome, Scope, Snapshot, StoreError, Write};
+
+use crate::libpq::{Connection, Failure};
+use crate::{DEADLINE, Store, files};
+
+/// A smart shutdown of the coordinator waits for its clients, which may include its own worker.
+const LONGEST_CONNECTION: Duration = Duration::from_secs(5);
+
+const CREATE: &str = "DO $$ BEGIN
+    IF to_regnamespace('snowflake_id_coordinator') IS NULL THEN
+        CREATE SCHEMA snowflake_id_coordinator;
+    END IF;
+    CREATE TABLE IF NOT EXISTS snowflake_id_coordinator.records (
+        key text COLLATE \"C\" PRIMARY KEY, version bigint NOT NULL, value text NOT NULL);
+END $$";
+const READ: &str =
+    "SELECT key, version, value FROM snowflake_id_coordinator.records WHERE key = $1";
+/// The digit 0 is the character after the slash.
+const LIST: &str = "SELECT key, version, value FROM snowflake_id_coordinator.records
+    WHERE key > ($1 || '/') COLLATE \"C\" AND key < ($1 || '0') COLLATE \"C\"";
+// Settings are made inside the statement, where they hold behind a pooler too. Without the timeout,
+// abandoned retries would queue up behind a commit that waits for its standby.
+const INSERT: &str = "INSERT INTO snowflake_id_coordinator.records (key, version, value)
+    SELECT $1, 1, $2 WHERE pg_catalog.set_config('lock_timeout', '2s', true) IS NOT NULL
+    ON CONFLICT DO NOTHING
+    RETURNING pg_catalog.set_config('synchronous_commit', 'on', true)";
+const UPDATE: &str = "UPDATE snowflake_id_coordinator.records SET version = version + 1, value = $2
+    WHERE key = $1 AND version = $3 AND value = $4
+      AND pg_catalog.set_config('lock_timeout', '2s', true) IS NOT NULL
+    RETURNING pg_catalog.set_config('synchronous_commit', 'on', true)";
+
+const NO_TABLE: [&str; 2] = ["42P01", "3F000"];
+/// Another server wrote the row first, under a stricter isolation level, or made the table first.
+const LOST_A_RACE: [&str; 5] = ["40001", "23505", "42P06", "42P07", "42710"];
+const NOT_ALLOWED: &str = "42501";
+
+pub struct PostgreSql {
+    address: Address,
+    connection: Option<(Connection, Instant)>,
+}
+
+enum Problem {
+    NoTable,
+    LostARace,
+    Other(StoreError),
+}
+
+impl PostgreSql {
+    pub fn new(address: &Address) -> Self {
+        Self { address: address.clone(), connection: None }
+    }
+
+    fn connect(&self) -> Result<Connection, StoreError> {
+        let (uri, timeout) = (self.address.libpq_uri(), DEADLINE.as_secs().to_string());
+        let password = files::password(&self.address)?;
+        let secrets: Vec<_> = self.address.other_secrets().collect();
+        let mut options = vec![
+            ("connect_timeout", timeout.as_str()),
+            ("fallback_application_name", "snowflake_id"),
+            ("dbname", &uri),
+            ("target_session_attrs", "read-write"),
+            ("client_encoding", "UTF8"),
+        ];
+        options.extend(password.as_deref().map(|password| ("password", password)));
+        options.extend(secrets.iter().map(|(name, value)| (*name, value.as_str())));
+        Connection::open(&options).map_err(|failure| {
+            // libpq gives no SQLSTATE here. It has a line for each attempt, and advice indented.
+            let mut lines = failure.message.lines().filter(|line| !line.starts_with('\t'));
+            match lines.clone().find(|line| line.contains("authentication failed")) {
+                Some(line) => Fault::Denied.because(line),
+                None if failure.needs_password => Fault::Denied.because("no password was given"),
+                None => Fault::Unreachable.because(lines.next_back().unwrap_or_default()),
+            }
+        })
+    }
+
+    fn query(&mut self, sql: &str, arguments: &[&str]) -> Result<Vec<Vec<String>>, Problem> {
+        let (mut connection, opened) = match self.connection.take() {
+            Some(open) => open,
+            None => (self.connect().map_err(Problem::Other)?, Instant::now()),
+        };
+        let rows = connection.query(sql, arguments, DEADLINE).map_err(classify);
+        // Any other failure may mean that the host has gone, or is no longer the writable one.
+        if !matches!(rows, Err(Problem::Other(_))) {
+            self.connection = Some((connection, opened));
+        }
+        rows
+    }
+
+    fn read_once(&mut self, scopes: &[Scope]) -> Result<Snapshot, StoreError> {
+        let mut snapshot = Snapshot::new();
+        for scope in scopes {
+            let rows = match scope {
+                Scope::Record(key) => self.query(READ, &[key.as_str()]),
+                Scope::Below(key) => self.query(LIST, &[key.as_str()]),
+            };
+            let rows = match rows {
+                Ok(rows) => rows,
+                Err(Problem::NoTable) => continue,
+                Err(Problem::LostARace) => {
+                    Err(Fault::Unreachable.because("a read was rolled back"))?
+                }
+                Err(Problem::Other(error)) => return Err(error),
+            };
+            for [key, version, value] in rows.into_iter().flat_map(<[String; 3]>::try_from) {
+                let version = version.parse().unwrap_or_default();
+                snapshot.insert(key, Entry { value: value.into(), version });
+            }
+        }
+        Ok(snapshot)
+    }
+}
+
+impl Store for PostgreSql {
+    fn read(&mut self, scopes: &[Scope]) -> Result<Snapshot, StoreError> {
+        self.connection.take_if(|(_, opened)| opened.elapsed() > LONGEST_CONNECTION);
+        // A connection that was open may only have gone stale.
+        let was_open = self.connection.is_some();
+        self.read_once(scopes)
+            .or_else(|error| if was_open { self.read_once(scopes) } else { Err(error) })
+    }
+
+    fn write(&mut self, write: &Write) -> Result<Outcome, StoreError> {
+        let (key, value) = (write.key.as_str(), write.value.as_str());
+        let rows = match &write.expected {
+            Some(entry) => {
+                let (version, old) =
+                    (entry.version.to_string(), String::from_utf8_lossy(&entry.value));
+                self.query(UPDATE, &[key, value, &version, &old])
+            }
+            None => match self.query(INSERT, &[key, value]) {
+                Err(Problem::NoTable) => {
+                    self.query(CREATE, &[]).and_then(|_| self.query(INSERT, &[key, value]))
+                }
+                rows => rows,
+            },
+        };
+        match rows {
+            Ok(rows) if !rows.is_empty() => Ok(Outcome::Written),
+            Ok(_) | Err(Problem::NoTable | Problem::LostARace) => Ok(Outcome::Conflict),
+            Err(Problem::Other(error)) => Err(error),
+        }
+    }
+
+    fn rest(&mut self) {
+        self.connection = None;
+    }
+}
+
+fn classify(failure: Failure) -> Problem {
+    let line = failure.message.lines().next().unwrap_or_default();
+    match failure.sqlstate.as_str() {
+        code if NO_TABLE.contains(&code) => Problem::NoTable,
+        code if LOST_A_RACE.contains(&code) => Problem::LostARace,
+        NOT_ALLOWED => Problem::Other(Fault::Denied.because(line)),
+        _ => Problem::Other(Fault::Unreachable.because(line)),
+    }
+}

@@ -1,0 +1,142 @@
+//! ZooKeeper. A record is a persistent node; nothing rests on sessions or ephemeral nodes.
+
+use snowflake_core::cluster::keys::ROOT;
+use snowflake_core::cluster::store::{Entry, Fault, Outcome, Scope, Snapshot, StoreError, Write};
+use zookeeper_client::{Acls, CreateMode, CreateOptions, Error, TlsOptions};
+
+use crate::DEADLINE;
+use crate::rotation::{Client, Credentials, Pems, unreachable};
+
+pub struct ZooKeeper {
+    client: zookeeper_client::Client,
+    /// With a login, nobody else may read or change what it creates.
+    create: CreateOptions<'static>,
+}
+
+impl Client for ZooKeeper {
+    const DEFAULT_PORT: u16 = 2181;
+
+    async fn connect(endpoint: &str, credentials: Credentials) -> Result<Self, StoreError> {
+        let mut connector = zookeeper_client::Client::connector()
+            .with_session_timeout(DEADLINE * 5)
+            .with_fail_eagerly();
+        let mut acls = Acls::anyone_all();
+        if let Some((user, password)) = credentials.login {
+            connector = connector.with_auth("digest", format!("{user}:{password}").as_bytes());
+            acls = Acls::creator_all();
+        }
+        let client = match credentials.pems {
+            None => connector.connect(endpoint).await,
+            Some(pems) => {
+                let tls = tls(&pems).map_err(|error| Fault::BadFile.because(error))?;
+                // The library keeps the cause of a failed connection to itself.
+                match connector.with_tls(tls).secure_connect(endpoint).await {
+                    Err(Error::NoHosts) => Err(Fault::Unreachable.because(
+                        "no TLS session: the server is down, or one side rejects the other's certificate",
+                    ))?,
+                    result => result,
+                }
+            }
+        };
+        Ok(Self {
+            client: client.map_err(classify)?,
+            create: CreateMode::Persistent.with_acls(acls),
+        })
+    }
+
+    async fn read(&mut self, scope: &Scope, into: &mut Snapshot) -> Result<(), StoreError> {
+        // A follower may lag, and would then seem to have lost a claim or set a counter back.
+        self.client.sync(ROOT).await.map_err(classify)?;
+        let found = match scope {
+            Scope::Record(key) => self.fetch(vec![key.as_str().into()], into).await.map(drop),
+            Scope::Below(key) => self.descend(key.as_str(), into).await,
+        };
+        found.map_err(classify)
+    }
+
+    async fn write(&mut self, write: &Write) -> Result<Outcome, StoreError> {
+        let (path, value) = (write.key.as_str(), write.value.as_bytes());
+        let written = match &write.expected {
+            None => self.create(path, value).await,
+            Some(expected) => self.replace(path, expected, value).await,
+        };
+        match written {
+            Ok(()) => Ok(Outcome::Written),
+            Err(Error::NodeExists | Error::BadVersion | Error::NoNode) => Ok(Outcome::Conflict),
+            Err(error) => Err(classify(error)),
+        }
+    }
+}
+
+impl ZooKeeper {
+    /// Gives those of the nodes that have children.
+    async fn fetch(&self, paths: Vec<String>, into: &mut Snapshot) -> Result<Vec<String>, Error> {
+        // Each request is sent as it is made, so the replies cost one round trip together.
+        let replies: Vec<_> = paths.iter().map(|path| self.client.get_data(path)).collect();
+        let mut parents = Vec::new();
+        for (path, reply) in paths.iter().zip(replies) {
+            let (value, stat) = match reply.await {
+                Err(Error::NoNode) => continue,
+                reply => reply?,
+            };
+            if stat.num_children > 0 {
+                parents.push(path.clone());
+            }
+            into.insert(path.clone(), Entry { value, version: stat.version.into() });
+        }
+        Ok(parents)
+    }
+
+    async fn descend(&self, top: &str, into: &mut Snapshot) -> Result<(), Error> {
+        let mut parents = vec![top.to_owned()];
+        while let Some(parent) = parents.pop() {
+            let children = match self.client.list_children(&parent).await {
+                Err(Error::NoNode) => continue,
+                children => children?,
+            };
+            let paths = children.iter().map(|child| format!("{parent}/{child}")).collect();
+            parents.extend(self.fetch(paths, into).await?);
+        }
+        Ok(())
+    }
+
+    async fn create(&self, path: &str, value: &[u8]) -> Result<(), Error> {
+        match self.client.create(path, value, &self.create).await {
+            Err(Error::NoNode) => {}
+            created => return created.map(drop),
+        }
+        // The root is shared with other clusters, which may have other logins.
+        if self.client.check_stat(ROOT).await?.is_none() {
+            self.client.mkdir(ROOT, &CreateMode::Persistent.with_acls(Acls::anyone_all())).await?;
+        }
+        let parent = path.rsplit_once('/').map_or(ROOT, |(parent, _)| parent);
+        self.client.mkdir(parent, &self.create).await?;
+        self.client.create(path, value, &self.create).await.map(drop)
+    }
+
+    /// ZooKeeper compares only versions, which start again after a loss of data. No session
+    /// outlasts that, so it is enough to compare the value in the session that writes.
+    async fn replace(&self, path: &str, expected: &Entry, value: &[u8]) -> Result<(), Error> {
+        let (present, stat) = self.client.get_data(path).await?;
+        if present != expected.value || i64::from(stat.version) != expected.version {
+            return Err(Error::BadVersion);
+        }
+        self.client.set_data(path, value, Some(stat.version)).await.map(drop)
+    }
+}
+
+fn tls(pems: &Pems) -> Result<TlsOptions, Error> {
+    let tls = TlsOptions::new().with_pem_ca(&pems.authorities)?;
+    match &pems.certificate_and_key {
+        Some((certificate, key)) => tls.with_pem_identity(certificate, key),
+        None => Ok(tls),
+    }
+}
+
+fn classify(error: Error) -> StoreError {
+    match error {
+        Error::NoAuth | Error::AuthFailed | Error::InvalidAcl => Fault::Denied.because(error),
+        Error::NoHosts => Fault::Unreachable.because("could not open a session"),
+        error => unreachable(error),
+    }
+}

@@ -1,0 +1,107 @@
+//! The worker's side of the lease: tells its thread what the server needs, and applies and logs
+//! what it reports.
+
+use std::mem::discriminant;
+use std::sync::mpsc::{Sender, channel};
+
+use snowflake_core::cluster::lease::{Demand, Report, Role, Terms, Urgency};
+use snowflake_core::cluster::trouble::Trouble;
+use snowflake_stores::Store;
+
+use super::threads::Inbox;
+use super::{lease_file, lease_thread};
+use crate::error::Error;
+use crate::shmem::Shared;
+use crate::{log, random};
+
+pub struct LeaseWatch {
+    demands: Sender<Demand>,
+    demand: Demand,
+    sent: Demand,
+    report: Report,
+}
+
+impl LeaseWatch {
+    pub fn start(
+        terms: Terms,
+        role: Role,
+        store: Box<dyn Store>,
+        inbox: &Inbox,
+    ) -> Result<Self, Error> {
+        let demand =
+            Demand { terms, role, is_stopping: false, behind: None, left: None, nudges: 0 };
+        let identity = (lease_file::home().map_err(Error::thread)?, random::seeded()?);
+        let (demands, receiver) = channel();
+        inbox
+            .spawn("snowflake lease", move |outbox| {
+                lease_thread::run(store, identity, demand, &receiver, outbox)
+            })
+            .map_err(Error::thread)?;
+        Ok(Self { demands, demand, sent: demand, report: Report::NONE })
+    }
+
+    /// The last good ones. While the settings are wrong, the lease is kept up under these.
+    pub fn terms(&self) -> Terms {
+        self.demand.terms
+    }
+
+    pub fn follow(&mut self, shared: &Shared, report: Report) {
+        let before = std::mem::replace(&mut self.report, report);
+        self.apply(shared);
+        self.log_changes(shared, &before);
+    }
+
+    fn apply(&mut self, shared: &Shared) {
+        let mut report = self.report;
+        // Calls then wait for the new attempt, where they would fail for the old one's reason.
+        if report.answers != Some(self.demand.question()) {
+            report.trouble = None;
+        }
+        let mut state = shared.lock();
+        self.demand.left = state.node.follow_lease(&shared.word.0, report);
+        state.is_newly_promoted &= report.grant.is_none();
+    }
+
+    pub fn nudge(&mut self, shared: &Shared) {
+        self.demand.nudges += 1;
+        self.apply(shared);
+    }
+
+    pub fn update(&mut self, shared: &Shared, role: Role) {
+        let state = shared.lock();
+        self.demand.terms = state.node.terms().unwrap_or(self.demand.terms);
+        self.demand.behind = state.node.requested_move();
+        drop(state);
+        self.demand.role = role;
+        if self.demand != self.sent {
+            self.apply(shared);
+            self.sent = self.demand;
+            let _ = self.demands.send(self.demand);
+        }
+    }
+
+    /// Whether a release is worth waiting for.
+    pub fn begin_stop(&mut self) -> bool {
+        self.demand.is_stopping =
+            self.report.grant.is_some() && !matches!(self.report.trouble, Some(Trouble::Store(_)));
+        self.demand.is_stopping
+    }
+
+    fn log_changes(&self, shared: &Shared, before: &Report) {
+        let Report { grant, trouble, urgency, .. } = self.report;
+        let number = |report: &Report| report.grant.map(|grant| grant.number);
+        let is_new_slot = number(&self.report) != number(before);
+        if let Some(grant) = grant.filter(|_| is_new_slot) {
+            log::leased(shared, &grant);
+        }
+        let kind = |report: &Report| (report.trouble.as_ref().map(discriminant), report.urgency);
+        match trouble {
+            _ if kind(&self.report) == kind(before) && !is_new_slot => {}
+            Some(trouble) => log::lease_trouble(shared, trouble, grant, urgency),
+            None if grant.is_some() && !is_new_slot && self.report.answers == before.answers => {
+                log::lease_mended(shared, before.urgency != Urgency::Calm);
+            }
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Setting up a cluster, and its slots.
+
+use pgrx::prelude::*;
+use snowflake_core::cluster::errand::{Errand, SlotRow};
+use snowflake_core::cluster::lease::Terms;
+use snowflake_core::settings::Numbering;
+
+use super::types::Timestamptz;
+use crate::cluster::desk::{self, Ask};
+use crate::error::Error;
+use crate::shmem::{self, Shared};
+use crate::{clock, generator, recovery, settings};
+
+/// The shared memory and the lease's terms, if this transaction may change the coordinator's records.
+pub fn writable() -> Result<(&'static Shared, Terms), Error> {
+    let shared = generator::writable()?;
+    Ok((shared, terms(shared)?))
+}
+
+fn terms(shared: &'static Shared) -> Result<Terms, Error> {
+    if !settings::has_coordinator() {
+        return Err(Error::NoCoordinator);
+    }
+    match generator::config(shared)?.numbering {
+        Numbering::Leased(terms) => Ok(terms),
+        Numbering::Fixed { .. } => Err(Error::NoCoordinator),
+    }
+}
+
+/// Has the worker put a fresh list on the desk. Without a coordinator there is nothing to list.
+pub fn list(errand: Errand, action: &str) -> Option<&'static Shared> {
+    let shared = shmem::get().ok().filter(|_| settings::has_coordinator())?;
+    let listed = terms(shared).and_then(|_| desk::ask(shared, Ask::Errand(errand)));
+    listed.map_or_else(|error| error.raise_preventing(action), |_| Some(shared))
+}
+
+pub fn change(action: &str, errand: impl FnOnce(&Shared, &Terms) -> Result<Errand, Error>) -> bool {
+    let answer = writable()
+        .and_then(|(shared, terms)| desk::ask(shared, Ask::Errand(errand(shared, &terms)?)));
+    answer.unwrap_or_else(|error| error.raise_preventing(action)) != 0
+}
+
+#[pg_extern(volatile, parallel_unsafe)]
+fn snowflake_cluster_init(first_time: Option<bool>) -> bool {
+    change("initialize the cluster", |shared, _| {
+        let first_time = first_time.ok_or(Error::NullArgument("first_time"))?;
+        let holds_grant = shared.lock().node.lease().grant.is_some();
+        Ok(Errand::Init { first_time, holds_grant, now: clock::wall() })
+    })
+}
+
+#[pg_extern(volatile, parallel_unsafe)]
+fn snowflake_cluster_release(
+    region: Option<i32>,
+    machine: Option<i32>,
+    force: default!(Option<bool>, false),
+) -> bool {
+    change("release the slot", |_, terms| {
+        let region = region.ok_or(Error::NullArgument("region"))?;
+        let number = terms.layout.node(region, machine.ok_or(Error::NullArgument("machine"))?)?;
+        Ok(Errand::Release {
+            number,
+            force: force.ok_or(Error::NullArgument("force"))?,
+            now: clock::wall(),
+        })
+    })
+}
+
+#[pg_extern(volatile, parallel_restricted)]
+#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+fn nodes() -> TableIterator<
+    'static,
+    (
+        name!(region, i32),
+        name!(machine, i32),
+        name!(host, Option<String>),
+        name!(port, Option<i32>),
+        name!(granted_until, Timestamptz),
+        name!(is_this_node, bool),
+    ),
+> {
+    let (rows, own): (Vec<SlotRow>, _) =
+        list(Errand::ListSlots, "list the nodes").map_or_else(Default::default, |shared| {
+            let state = shared.lock();
+            (state.desk.slots.iter().map_while(|row| *row).collect(), state.node.lease().token)
+        });
+    TableIterator::new(rows.into_iter().map(move |SlotRow { number, owner, granted_until }| {
+        (
+            number.region.cast_signed(),
+            number.machine.cast_signed(),
+            owner.map(|(_, holder)| holder.host.to_string()),
+            owner.map(|(_, holder)| holder.port.into()),
+            Timestamptz(granted_until),
+            owner.is_some_and(|(token, _)| Some(token) == own),
+        )
+    }))
+}
+
+#[pg_extern(volatile, parallel_restricted)]
+#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+fn lease() -> TableIterator<
+    'static,
+    (
+        name!(lease_state, Option<&'static str>),
+        name!(lease_until, Option<Timestamptz>),
+        name!(lease_error, Option<String>),
+    ),
+> {
+    let Some(shared) = shmem::get().ok().filter(|_| settings::has_coordinator()) else {
+        return TableIterator::once((None, None, None));
+    };
+    let node = shared.lock().node;
+    let (grant, trouble) = (node.grant(), node.lease().trouble);
+    let state = match (grant, trouble) {
+        _ if recovery::is_standby() => "standby",
+        (Some(grant), _) if grant.until < clock::wall() => "expired",
+        (Some(_), None) => "held",
+        (Some(_), Some(_)) => "at risk",
+        (None, None) if node.terms().is_some() => "acquiring",
+        (None, _) => "none",
+    };
+    let error = trouble.map(|trouble| Error::from(trouble).cause().summary());
+    TableIterator::once((Some(state), grant.map(|grant| Timestamptz(grant.until)), error))
+}

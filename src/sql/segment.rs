@@ -1,0 +1,98 @@
+//! Small, dense keys from counters in the coordinator.
+
+use std::collections::BTreeMap;
+
+use pgrx::prelude::*;
+use snowflake_core::cluster::errand::Errand;
+use snowflake_core::cluster::segment::{Dispenser, MAX_STEP, SegmentName};
+
+use super::call_site::CallSite;
+use super::cluster;
+use super::types::Text;
+use crate::cluster::desk::{self, Ask};
+use crate::error::Error;
+use crate::{encoding, generator, worker};
+
+/// The last name used, in the database's encoding, and that segment's dispenser.
+type KeptSegment = Option<(Vec<u8>, &'static Dispenser)>;
+
+fn parse(name: Text<'_>) -> Result<SegmentName, Error> {
+    let utf8 = encoding::to_utf8(name.0);
+    let name = str::from_utf8(utf8).ok().and_then(SegmentName::new);
+    name.ok_or(Error::SegmentName { bytes: utf8.len() })
+}
+
+#[pg_extern(volatile, parallel_unsafe)]
+fn snowflake_segment_create<'a>(
+    name: Option<Text<'a>>,
+    start: default!(Option<i64>, 1),
+    step: default!(Option<i64>, 10000),
+) {
+    cluster::change("create the segment", |shared, _| {
+        let name = parse(name.ok_or(Error::NullArgument("name"))?)?;
+        let start = start.ok_or(Error::NullArgument("start"))?;
+        let step = step.ok_or(Error::NullArgument("step"))?;
+        if !(0..i64::MAX).contains(&start) || !(1..=MAX_STEP).contains(&step) {
+            return Err(Error::SegmentBounds { start, step });
+        }
+        Ok(Errand::CreateSegment { name, start, step, seen: shared.lock().desk.seen(&name) })
+    });
+}
+
+#[pg_extern(volatile, parallel_unsafe)]
+fn snowflake_segment_next<'a>(name: Text<'a>, site: CallSite<'a, KeptSegment>) -> i64 {
+    let kept = site.kept.as_ref().filter(|(kept, _)| kept == name.0 && !generator::is_read_only());
+    kept.and_then(|(_, dispenser)| dispenser.take()).unwrap_or_else(|| {
+        from_stock(name, site.kept)
+            .unwrap_or_else(|error| error.raise_preventing("take a value from the segment"))
+    })
+}
+
+#[cold]
+fn from_stock(text: Text<'_>, kept: &mut KeptSegment) -> Result<i64, Error> {
+    let ((shared, _), name) = (cluster::writable()?, parse(text)?);
+    let mut state = shared.lock();
+    let process = state.worker;
+    let taken = state.desk.stock(&name).and_then(|(stock, dispenser)| {
+        let wanted_before = stock.wants_block(dispenser);
+        Some((stock.take(dispenser)?, dispenser, stock.wants_block(dispenser) && !wanted_before))
+    });
+    drop(state);
+    let Some((value, dispenser, needs_fetch)) = taken else {
+        return desk::ask(shared, Ask::Value(name));
+    };
+    worker::wake(process.filter(|_| needs_fetch));
+    *kept = Some((text.0.to_vec(), dispenser));
+    Ok(value)
+}
+
+/// Names are UTF-8, which the view converts. A counter that the store has lost shows as nulls.
+#[pg_extern(volatile, parallel_restricted)]
+#[allow(clippy::type_complexity, reason = "pgrx reads the columns from the signature")]
+fn segments() -> TableIterator<
+    'static,
+    (
+        name!(name, Vec<u8>),
+        name!(step, Option<i64>),
+        name!(next_unreserved, Option<i64>),
+        name!(values_held, i64),
+        name!(reserved_below, Option<i64>),
+    ),
+> {
+    let mut rows: BTreeMap<SegmentName, (Option<i64>, Option<i64>, i64, Option<i64>)> =
+        BTreeMap::new();
+    if let Some(shared) = cluster::list(Errand::ListSegments, "list the segments") {
+        let desk = &mut shared.lock().desk;
+        for row in desk.segments.iter().map_while(Option::as_ref) {
+            rows.insert(row.name, (Some(row.step), Some(row.next), 0, None));
+        }
+        for (stock, dispenser) in desk.stocks() {
+            let (_, _, held, seen) = rows.entry(stock.name).or_default();
+            (*held, *seen) = (stock.held(dispenser), Some(stock.seen));
+        }
+    }
+    TableIterator::new(
+        rows.into_iter()
+            .map(|(name, (step, next, held, seen))| (name.as_str().into(), step, next, held, seen)),
+    )
+}
