@@ -62,7 +62,11 @@ pub fn init_data(data: &Path) {
         run(program("initdb").args(options).args(["--no-sync", "--data-checksums"]).arg(&template));
         template
     });
-    run(command("cp").arg("-a").arg(&*TEMPLATE).arg(data));
+    copy_folder(&TEMPLATE, data);
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    run(command("cp").arg("-a").arg(from).arg(to));
 }
 
 pub fn libfaketime() -> PathBuf {

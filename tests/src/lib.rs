@@ -1,15 +1,19 @@
-//! Starts private PostgreSQL servers on Unix sockets, with clocks that a test can move.
-//! `scripts/with-postgres` provides the programs. A failure here is a panic.
+//! Starts private PostgreSQL servers on Unix sockets, with clocks that a test can move, and
+//! coordinators on loopback. `scripts/with-postgres` provides PostgreSQL. A failure here is a panic.
 
+mod endpoint;
 mod install;
 mod load;
+mod log;
 mod pooler;
+mod process;
 mod server;
 mod session;
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+pub use endpoint::free_endpoint;
 pub use install::library;
 pub use load::{Load, assert_distinct, assert_rising};
 pub use pooler::Pooler;

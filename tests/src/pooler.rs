@@ -28,7 +28,8 @@ impl Pooler {
             .stderr(File::create(server.path("pgbouncer.log")).expect("a log"))
             .spawn()
             .expect("pgbouncer");
-        let pooler = Self { process, address: format!("{} port=6432", server.address()) };
+        let address = format!("host={} port=6432 user=postgres dbname=postgres", home.display());
+        let pooler = Self { process, address };
         eventually("PgBouncer", || Session::open(&pooler.address).ok());
         pooler
     }

@@ -38,7 +38,7 @@ impl Failure {
 }
 
 impl Session {
-    pub(crate) fn open(address: &str) -> Result<Self, postgres::Error> {
+    pub fn open(address: &str) -> Result<Self, postgres::Error> {
         let (sender, notices) = channel();
         let mut config: Config = address.parse()?;
         config.notice_callback(move |notice| drop(sender.send(notice.to_string())));

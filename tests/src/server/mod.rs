@@ -1,7 +1,10 @@
 //! One server: its settings, its clock, and its life from start to crash.
 
+mod copies;
+
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::net::SocketAddrV4;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
@@ -9,12 +12,13 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::session::Session;
-use crate::{eventually, install};
+use crate::{eventually, free_endpoint, install, log, process};
 
 pub struct Server {
     home: TempDir,
     settings: BTreeMap<String, String>,
     has_fake_clock: bool,
+    endpoint: Option<SocketAddrV4>,
     postmaster: Option<Child>,
 }
 
@@ -56,35 +60,30 @@ impl Server {
 
     fn without_data() -> Self {
         let home = install::folder();
-        let server =
-            Self { home, settings: BTreeMap::new(), has_fake_clock: true, postmaster: None };
+        let server = Self {
+            home,
+            settings: BTreeMap::new(),
+            has_fake_clock: true,
+            endpoint: None,
+            postmaster: None,
+        };
         server.set_clock(0.0);
         server
     }
 
-    /// A stopped copy with the same settings, made by `pg_basebackup`.
-    pub fn base_backup(&self) -> Self {
-        let mut copy = Self::without_data();
-        copy.settings = self.settings.clone();
-        let data = format!("--pgdata={}", copy.data().display());
-        self.run("pg_basebackup", &["--checkpoint=fast", "--no-sync", &data]);
-        copy
+    /// Makes the server listen on loopback as well as on its Unix socket. Copies do not.
+    pub fn listen_on_tcp(&mut self) -> SocketAddrV4 {
+        assert!(self.postmaster.is_none(), "already running");
+        *self.endpoint.get_or_insert_with(free_endpoint)
     }
 
-    /// Starts as a standby of `primary`.
-    pub fn follow(&mut self, primary: &Self) {
-        self.set("primary_conninfo", &primary.address());
-        self.write("data/standby.signal", "");
-        self.start();
+    pub(crate) fn listen_on(&mut self, endpoint: SocketAddrV4) {
+        self.endpoint = Some(endpoint);
     }
 
-    pub fn catch_up_with(&self, primary: &Self) {
-        let position = primary.connect().text("SELECT pg_current_wal_flush_lsn()");
-        self.connect().wait_for(&format!("SELECT pg_last_wal_replay_lsn() >= '{position}'"), "t");
-    }
-
-    pub fn promote(&self) {
-        assert_eq!(self.connect().text("SELECT pg_promote()"), "t");
+    /// Also part of the Unix socket's name.
+    fn port(&self) -> u16 {
+        self.endpoint.map_or(5432, |endpoint| endpoint.port())
     }
 
     /// Takes effect at the next start or reload.
@@ -110,7 +109,9 @@ impl Server {
         self.write_settings();
         let log = File::options().create(true).append(true).open(self.path("log")).expect("log");
         let mut command = install::program("postgres");
-        command.arg("-D").arg(self.data()).arg("-k").arg(self.home.path()).args(["-h", ""]);
+        command.arg("-D").arg(self.data()).arg("-k").arg(self.home.path());
+        let host = self.endpoint.map(|endpoint| endpoint.ip().to_string()).unwrap_or_default();
+        command.args(["-h", &host, "-p", &self.port().to_string()]);
         if self.has_fake_clock {
             command
                 .env("LD_PRELOAD", install::libfaketime())
@@ -146,10 +147,22 @@ impl Server {
         self.start();
     }
 
+    /// Freezes the postmaster and all its children, as when a virtual machine is suspended.
+    pub fn pause(&self) {
+        process::pause(self.pid());
+    }
+
+    pub fn resume(&self) {
+        if let Some(postmaster) = &self.postmaster {
+            process::resume(Pid::from_child(postmaster));
+        }
+    }
+
     fn end(&mut self, signal: Signal) {
         let Some(mut postmaster) = self.postmaster.take() else { return };
         if postmaster.try_wait().expect("wait").is_none() {
             kill_process(Pid::from_child(&postmaster), signal).expect("kill");
+            process::resume(Pid::from_child(&postmaster));
             postmaster.wait().expect("wait");
         }
         // libfaketime leaves these behind when a process does not exit normally.
@@ -163,10 +176,15 @@ impl Server {
     }
 
     /// Signals one of this server's own processes.
-    pub fn signal(&self, process: i32, signal: Signal) {
-        let status = fs::read_to_string(format!("/proc/{process}/status")).expect("a process");
-        assert!(status.contains(&format!("PPid:\t{}\n", self.pid().as_raw_nonzero())), "not ours");
-        kill_process(Pid::from_raw(process).expect("a process ID"), signal).expect("kill");
+    #[track_caller]
+    pub fn signal(&self, child: i32, signal: Signal) {
+        assert!(self.try_signal(child, signal), "{child} is not a process of this server");
+    }
+
+    /// As `signal`, for a process that may have ended. Tells whether the signal was sent.
+    pub fn try_signal(&self, child: i32, signal: Signal) -> bool {
+        let child = Pid::from_raw(child).expect("a process ID");
+        process::is_child_of(self.pid(), child) && kill_process(child, signal).is_ok()
     }
 
     /// The process ID of the extension's worker, once it is running.
@@ -177,7 +195,11 @@ impl Server {
 
     /// A libpq connection string, for the database and the role `postgres`.
     pub fn address(&self) -> String {
-        format!("host={} user=postgres dbname=postgres", self.home.path().display())
+        format!(
+            "host={} port={} user=postgres dbname=postgres",
+            self.home.path().display(),
+            self.port()
+        )
     }
 
     pub fn try_connect(&self) -> Result<Session, postgres::Error> {
@@ -202,7 +224,7 @@ impl Server {
     pub fn program(&self, name: &str) -> Command {
         let mut command = install::program(name);
         command.env("PGHOST", self.home.path()).env("PGUSER", "postgres");
-        command.current_dir(self.home.path());
+        command.env("PGPORT", self.port().to_string()).current_dir(self.home.path());
         command
     }
 
@@ -253,7 +275,7 @@ impl Server {
     }
 
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.path("log")).unwrap_or_default()).into_owned()
+        log::read(&self.path("log"))
     }
 
     pub fn wait_for_log(&self, text: &str) {
@@ -270,13 +292,6 @@ impl Default for Server {
 impl Drop for Server {
     fn drop(&mut self) {
         self.crash();
-        if std::thread::panicking() {
-            let log = self.log();
-            let lines: Vec<_> = log.lines().collect();
-            eprintln!(
-                "--- end of the server's log\n{}",
-                lines[lines.len().saturating_sub(30)..].join("\n")
-            );
-        }
+        log::print_end_if_panicking("server", &self.path("log"));
     }
 }
