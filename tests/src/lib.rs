@@ -1,6 +1,7 @@
 //! Starts private PostgreSQL servers on Unix sockets, with clocks that a test can move, and
 //! coordinators on loopback. `scripts/with-postgres` provides PostgreSQL. A failure here is a panic.
 
+mod coordinator;
 mod endpoint;
 mod install;
 mod load;
@@ -13,6 +14,7 @@ mod session;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+pub use coordinator::{Coordinator, StoreKind};
 pub use endpoint::free_endpoint;
 pub use install::library;
 pub use load::{Load, assert_distinct, assert_rising};

@@ -1,0 +1,34 @@
+//! The certificates of a secured store, each a `NAME.crt` with its `NAME.key`.
+
+use super::site::Site;
+use crate::install;
+
+pub fn create(site: &Site) {
+    for name in ["ca", "other-ca"] {
+        let options = format!(
+            "-subj /CN={name} -addext basicConstraints=critical,CA:TRUE \
+             -addext keyUsage=critical,keyCertSign"
+        );
+        issue(site, name, &options);
+    }
+    let leaf = "-CA ca.crt -CAkey ca.key -addext basicConstraints=critical,CA:FALSE \
+                -addext keyUsage=critical,digitalSignature";
+    // etcd's HTTP gateway connects to etcd itself with the server's certificate.
+    let server = format!(
+        "{leaf} -subj /O=server -addext extendedKeyUsage=serverAuth,clientAuth \
+         -addext subjectAltName=IP:{}",
+        site.endpoint.ip()
+    );
+    issue(site, "server", &server);
+    // No common name: etcd would take it for a user, in place of the password.
+    issue(site, "client", &format!("{leaf} -subj /O=client -addext extendedKeyUsage=clientAuth"));
+}
+
+fn issue(site: &Site, name: &str, options: &str) {
+    // The system's configuration would add extensions of its own.
+    let arguments = format!(
+        "req -config /dev/null -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -days 30 \
+         -keyout {name}.key -out {name}.crt {options}"
+    );
+    install::run(site.command("openssl").args(arguments.split(' ')));
+}

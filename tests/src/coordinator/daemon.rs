@@ -1,0 +1,59 @@
+//! The one process of an etcd or a ZooKeeper.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::process::{Child, Command};
+
+use rustix::process::Pid;
+
+use crate::{eventually, log, process};
+
+pub struct Daemon {
+    log: PathBuf,
+    child: Option<Child>,
+}
+
+impl Daemon {
+    pub fn logging_to(log: PathBuf) -> Self {
+        Self { log, child: None }
+    }
+
+    /// Starts a new log too, so that it tells only of this process.
+    pub fn launch(&mut self, command: &mut Command) {
+        assert!(self.child.is_none(), "already running");
+        let file = File::create(&self.log).expect("a log");
+        command.stdout(file.try_clone().expect("a log")).stderr(file);
+        self.child = Some(command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")));
+    }
+
+    pub fn wait_until(&mut self, is_serving: impl Fn() -> bool) {
+        let child = self.child.as_mut().expect("a running coordinator");
+        eventually("the coordinator to start", || {
+            assert_eq!(child.try_wait().expect("wait"), None, "the coordinator did not start");
+            is_serving().then_some(())
+        });
+    }
+
+    pub fn kill(&mut self) {
+        if let Some(mut child) = self.child.take() {
+            child.kill().and_then(|()| child.wait()).expect("kill");
+        }
+    }
+
+    pub fn pause(&self) {
+        process::pause(Pid::from_child(self.child.as_ref().expect("a running coordinator")));
+    }
+
+    pub fn resume(&self) {
+        if let Some(child) = &self.child {
+            process::resume(Pid::from_child(child));
+        }
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        self.kill();
+        log::print_end_if_panicking("coordinator", &self.log);
+    }
+}
