@@ -1,0 +1,56 @@
+//! The campaign's servers: two with static numbers and two with leases. One of each waits for a
+//! clock that is behind, and the other runs ahead of it.
+
+use snowflake_tests::{Coordinator, Server};
+
+use crate::node::Numbers;
+
+pub const LEASE_SECONDS: u64 = 10;
+pub const LEAD_SECONDS: u64 = 3;
+
+const SETTINGS: &[(&str, &str)] = &[
+    // Short, so that many steps of the clock lead to a spare or a fresh slot.
+    ("snowflake_id.max_clock_wait", "1s"),
+    ("log_line_prefix", "%m [%p] %e "),
+    ("log_min_error_statement", "panic"),
+    ("jit", "off"),
+    ("max_wal_size", "64MB"),
+    ("wal_keep_size", "64MB"),
+];
+
+pub struct Member {
+    pub name: &'static str,
+    pub server: Server,
+    pub numbers: Numbers,
+}
+
+pub fn start(coordinator: &Coordinator, plants_duplicate: bool) -> Vec<Member> {
+    let (address, lease) = (coordinator.address(), format!("{LEASE_SECONDS}s"));
+    let leased = [
+        ("snowflake_id.coordinator", address.as_str()),
+        ("snowflake_id.lease_duration", lease.as_str()),
+    ];
+    let lead = format!("{LEAD_SECONDS}s");
+    let ahead =
+        [("snowflake_id.max_clock_lead", lead.as_str()), ("snowflake_id.sequence_start", "random")];
+
+    let first_leased = member("leased", Numbers::leased(), &leased);
+    first_leased.server.connect().run("SELECT snowflake_cluster_init(true)");
+    let mut members = vec![
+        first_leased,
+        member("leased with lead", Numbers::leased(), &[leased, ahead].concat()),
+        member("static", Numbers::fixed(1), &[]),
+        member("static with lead", Numbers::fixed(2), &ahead),
+    ];
+    if plants_duplicate {
+        members.push(member("twin of static", Numbers::fixed(1), &[]));
+    }
+    members
+}
+
+fn member(name: &'static str, numbers: Numbers, settings: &[(&str, &str)]) -> Member {
+    let mut server = Server::new().with_settings(SETTINGS).with_settings(settings);
+    server.unset("snowflake_id.machine");
+    numbers.configure(&mut server);
+    Member { name, server: server.ready(), numbers }
+}

@@ -1,0 +1,145 @@
+//! What can happen to a node. Each fault leaves a server that accepts connections.
+
+use std::fs::{self, Permissions};
+use std::mem;
+use std::os::unix::fs::PermissionsExt;
+
+use rand::RngExt;
+use snowflake_tests::{Signal, eventually};
+
+use super::{Node, Numbers, check_log};
+use crate::checker::machine;
+use crate::clients::{APPLICATION, Primary, Work};
+
+/// Both are short, since after the repair a node may have to wait as long for its clock.
+pub const LONGEST_STEP_BACK_SECONDS: u64 = 4;
+pub const LONGEST_LEAP_SECONDS: u64 = 2;
+
+/// A name, and a function that tells whether it could cause the fault.
+pub type Fault = (&'static str, fn(&mut Node) -> bool);
+
+pub const FAULTS: [Fault; 9] = [
+    ("step the clock back", step_clock_back),
+    ("step the clock forward", step_clock_forward),
+    ("kill a backend", kill_backend),
+    ("terminate the worker", terminate_worker),
+    ("crash the server", crash),
+    ("restart the server", restart),
+    ("promote a standby", promote_standby),
+    ("reload the identity", reload_identity),
+    ("make the horizon file unwritable", make_horizon_unwritable),
+];
+
+/// Undoes the faults that do not pass by themselves.
+pub fn repair(node: &mut Node) {
+    node.clock = 0.0;
+    node.server.set_clock(0.0);
+    set_horizon_mode(node, 0o600);
+    node.server.worker();
+}
+
+/// From milliseconds to `longest`, so that some steps are waited out and some are too far for that.
+fn step(node: &mut Node, longest: u64) -> f64 {
+    let share: f64 = node.random.random_range(0.05..1.0);
+    share * share * longest as f64
+}
+
+fn step_clock_back(node: &mut Node) -> bool {
+    node.clock -= step(node, LONGEST_STEP_BACK_SECONDS);
+    node.server.set_clock(node.clock);
+    true
+}
+
+fn step_clock_forward(node: &mut Node) -> bool {
+    node.clock += step(node, LONGEST_LEAP_SECONDS);
+    node.server.set_clock(node.clock);
+    true
+}
+
+fn kill_backend(node: &mut Node) -> bool {
+    let query = format!(
+        "SELECT pid FROM pg_stat_activity WHERE application_name = '{APPLICATION}' \
+         ORDER BY random() LIMIT 1"
+    );
+    let mut witness = node.server.connect();
+    eventually("a backend to kill", || {
+        let victim: i32 = witness.text(&query).parse().ok()?;
+        node.server.try_signal(victim, Signal::KILL).then_some(())
+    });
+    // The postmaster ends all other sessions, and then recovers.
+    eventually("the other sessions to end", || witness.try_text("SELECT").err());
+    eventually("the server to recover", || node.server.try_connect().ok());
+    true
+}
+
+fn terminate_worker(node: &mut Node) -> bool {
+    let terminate = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
+                     WHERE backend_type = 'snowflake_id worker'";
+    node.server.connect().wait_for(terminate, "t");
+    true
+}
+
+fn crash(node: &mut Node) -> bool {
+    node.server.crash();
+    node.server.start();
+    true
+}
+
+fn restart(node: &mut Node) -> bool {
+    node.server.restart();
+    true
+}
+
+/// Replaces the server with a standby that has a slower clock.
+fn promote_standby(node: &mut Node) -> bool {
+    let mut standby = node.server.base_backup();
+    // Promise 3 must hold without the file, and so recent a copy of it would hide a breach.
+    if standby.horizon_file().exists() {
+        fs::remove_file(standby.horizon_file()).expect("remove");
+    }
+    node.clock -= step(node, LONGEST_STEP_BACK_SECONDS);
+    standby.set_clock(node.clock);
+    let keeps_number = node.random.random_bool(0.75);
+
+    let mut primary = node.clients.hold();
+    // A static number may go on only if the standby holds a row above all IDs issued under it.
+    let mut protected = None;
+    if let Numbers::Static(machines) = &mut node.numbers {
+        if keeps_number {
+            let last = primary.call(&mut node.server.connect(), Work::Insert, node.campaign);
+            protected = last.ok().and_then(|ids| ids.last().copied()).map(machine);
+        }
+        machines.retire_all_but(protected);
+    }
+    node.numbers.configure(&mut standby);
+    standby.follow(&node.server);
+    if protected.is_some() {
+        standby.catch_up_with(&node.server);
+    }
+    node.server.crash();
+    standby.promote();
+    *primary = Primary::new(&standby);
+    drop(primary);
+
+    check_log(&mem::replace(&mut node.server, standby));
+    true
+}
+
+fn reload_identity(node: &mut Node) -> bool {
+    node.numbers.change(&mut node.random);
+    node.numbers.configure(&mut node.server);
+    node.server.reload();
+    true
+}
+
+fn make_horizon_unwritable(node: &mut Node) -> bool {
+    let has_file = set_horizon_mode(node, 0o400);
+    // Until the horizon in the file is used up.
+    node.campaign.dwell(2.0);
+    has_file
+}
+
+/// A server that was just promoted may have no file yet.
+fn set_horizon_mode(node: &Node, mode: u32) -> bool {
+    fs::set_permissions(node.server.horizon_file(), Permissions::from_mode(mode)).is_ok()
+}

@@ -1,0 +1,99 @@
+//! One node's part in the campaign, in rounds: a few faults on top of each other, then their
+//! repair, after which the node must come back. Nodes do not wait for each other.
+
+mod faults;
+mod numbers;
+
+use std::time::{Duration, Instant};
+
+pub use faults::FAULTS;
+pub use numbers::Numbers;
+use rand::RngExt;
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+use snowflake_tests::{Server, eventually};
+
+use crate::campaign::Campaign;
+use crate::clients::Clients;
+use crate::cluster::{LEASE_SECONDS, Member};
+
+const MOST_FAULTS_IN_A_ROUND: u64 = 3;
+/// A node that has not come back can still issue IDs up to its last horizon.
+const PAST_THE_HORIZON: Duration = Duration::from_millis(2500);
+
+pub struct Node {
+    name: &'static str,
+    clients: Clients,
+    server: Server,
+    numbers: Numbers,
+    /// Seconds from the real clock.
+    clock: f64,
+    random: StdRng,
+    campaign: &'static Campaign,
+}
+
+pub fn run(member: Member, random: StdRng, campaign: &'static Campaign) {
+    let Member { name, server, numbers } = member;
+    let clients = Clients::start(name, &server, campaign);
+    let mut node = Node { name, clients, server, numbers, clock: 0.0, random, campaign };
+    node.wait_for_service(PAST_THE_HORIZON);
+    // Dealt like cards, so that even a short run has every kind.
+    let mut deck: Vec<faults::Fault> = Vec::new();
+    while !campaign.has_ended() {
+        let count: u64 = node.random.random_range(1..=MOST_FAULTS_IN_A_ROUND);
+        for _ in 0..count {
+            if deck.is_empty() {
+                deck.extend(FAULTS);
+                deck.shuffle(&mut node.random);
+            }
+            node.suffer(deck.pop().expect("a fault"));
+        }
+        node.note("repair");
+        faults::repair(&mut node);
+        node.wait_for_service(PAST_THE_HORIZON);
+        node.trim_table();
+        check_log(&node.server);
+    }
+    // Likewise, an old grant could hide a lease that is no longer renewed.
+    node.wait_for_service(Duration::from_secs(LEASE_SECONDS));
+    node.clients.finish();
+    check_log(&node.server);
+}
+
+impl Node {
+    fn suffer(&mut self, (kind, inject): faults::Fault) {
+        self.note(kind);
+        if inject(self) {
+            self.campaign.count_fault(kind);
+        }
+        self.campaign.dwell(self.random.random_range(0.0..0.6));
+    }
+
+    /// Waits for an insert to succeed that begins at least this long from now.
+    fn wait_for_service(&self, after: Duration) {
+        let time = Instant::now() + after;
+        eventually("the node to come back", || {
+            (self.clients.have_inserted_since(time) || self.campaign.has_failed()).then_some(())
+        });
+        self.note("in service");
+    }
+
+    /// Rows stay for longer than any clock is set back, because promise 3 covers only those held.
+    fn trim_table(&self) {
+        let mut session = self.server.connect();
+        session.run("DELETE FROM t WHERE id < snowflake_floor(now() - interval '30 s')");
+        session.run("VACUUM (TRUNCATE false) t");
+    }
+
+    fn note(&self, event: &str) {
+        self.campaign.journal.note(self.name, &format!("{event}, clock at {:+.3} s", self.clock));
+    }
+}
+
+/// Finds what no client is told: an internal error in the worker, or a process that died unasked.
+fn check_log(server: &Server) {
+    for line in server.log().lines() {
+        let died = line.contains("terminated by signal") && !line.contains("by signal 9:");
+        assert!(!died && !line.contains("] XX00"), "in the server's log: {line}");
+    }
+}
