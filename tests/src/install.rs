@@ -31,8 +31,17 @@ pub fn command(program: impl AsRef<Path>) -> Command {
     command
 }
 
+pub fn bindir() -> PathBuf {
+    variable("SNOWFLAKE_BINDIR").into()
+}
+
+/// The programs of an earlier major version, which only the upgrade's test is given.
+pub fn old_bindir() -> PathBuf {
+    variable("SNOWFLAKE_OLD_BINDIR").into()
+}
+
 pub fn program(name: &str) -> Command {
-    command(Path::new(&variable("SNOWFLAKE_BINDIR")).join(name))
+    command(bindir().join(name))
 }
 
 /// Runs a command that must succeed, and gives what it printed.
@@ -54,12 +63,17 @@ pub fn folder() -> TempDir {
     folder
 }
 
+pub fn initdb(bindir: &Path, data: &Path) {
+    let options = ["--username=postgres", "--auth=trust", "--no-locale", "--encoding=UTF8"];
+    let mut initdb = command(bindir.join("initdb"));
+    run(initdb.args(options).args(["--no-sync", "--data-checksums"]).arg(data));
+}
+
 /// Makes a new data directory, as a copy of one that `initdb` made.
 pub fn init_data(data: &Path) {
     static TEMPLATE: LazyLock<PathBuf> = LazyLock::new(|| {
         let template = folder().keep().join("template");
-        let options = ["--username=postgres", "--auth=trust", "--no-locale", "--encoding=UTF8"];
-        run(program("initdb").args(options).args(["--no-sync", "--data-checksums"]).arg(&template));
+        initdb(&bindir(), &template);
         template
     });
     copy_folder(&TEMPLATE, data);

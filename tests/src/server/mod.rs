@@ -1,6 +1,7 @@
 //! One server: its settings, its clock, and its life from start to crash.
 
 mod copies;
+mod upgrade;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -16,6 +17,7 @@ use crate::{eventually, free_endpoint, install, log, process};
 
 pub struct Server {
     home: TempDir,
+    bindir: PathBuf,
     settings: BTreeMap<String, String>,
     has_fake_clock: bool,
     endpoint: Option<SocketAddrV4>,
@@ -62,6 +64,7 @@ impl Server {
         let home = install::folder();
         let server = Self {
             home,
+            bindir: install::bindir(),
             settings: BTreeMap::new(),
             has_fake_clock: true,
             endpoint: None,
@@ -108,7 +111,7 @@ impl Server {
         assert!(self.postmaster.is_none(), "already running");
         self.write_settings();
         let log = File::options().create(true).append(true).open(self.path("log")).expect("log");
-        let mut command = install::program("postgres");
+        let mut command = install::command(self.bindir.join("postgres"));
         command.arg("-D").arg(self.data()).arg("-k").arg(self.home.path());
         let host = self.endpoint.map(|endpoint| endpoint.ip().to_string()).unwrap_or_default();
         command.args(["-h", &host, "-p", &self.port().to_string()]);
