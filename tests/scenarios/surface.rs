@@ -1,0 +1,84 @@
+//! What users can depend on changes only on purpose. `surface.sql` describes it in lines of text.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use snowflake_tests::{Server, Session, assert_rising};
+
+/// Each released version, with the surface that it had. These files never change.
+const RELEASES: [(&str, &str); 1] = [("0.0.1", include_str!("../surface-0.0.1.txt"))];
+
+fn surface(session: &mut Session) -> String {
+    session.text(include_str!("surface.sql")) + "\n"
+}
+
+/// The lines of `text` that `other` lacks, each after `mark`.
+fn only_in(text: &str, other: &str, mark: &str) -> String {
+    let other: HashSet<_> = other.lines().collect();
+    let missing = text.lines().filter(|line| !other.contains(line));
+    missing.map(|line| [mark, line, "\n"].concat()).collect()
+}
+
+fn difference(old: &str, new: &str) -> String {
+    only_in(old, new, "- ") + &only_in(new, old, "+ ")
+}
+
+#[test]
+fn is_the_committed_one() {
+    let actual = surface(&mut Server::with(&[]).connect());
+    let committed = Path::new(env!("CARGO_MANIFEST_DIR")).join("surface.txt");
+    let expected = fs::read_to_string(&committed).unwrap_or_default();
+    if actual != expected {
+        let draft = Path::new(env!("CARGO_TARGET_TMPDIR")).join("surface.txt");
+        fs::write(&draft, &actual).unwrap();
+        panic!(
+            "the surface has changed:\n{}If that is meant, run: cp {} {}",
+            difference(&expected, &actual),
+            draft.display(),
+            committed.display()
+        );
+    }
+}
+
+#[test]
+fn keeps_all_that_was_released() {
+    let present = surface(&mut Server::with(&[]).connect());
+    for (version, released) in RELEASES {
+        let lost = only_in(released, &present, "- ");
+        assert!(lost.is_empty(), "version {version} had:\n{lost}");
+    }
+}
+
+#[test]
+fn a_released_version_works_with_this_library_and_updates_to_the_same_surface() {
+    let server = Server::with(&[]);
+    let fresh = surface(&mut server.connect());
+    for (number, (version, released)) in RELEASES.into_iter().enumerate() {
+        let mut session = server.create_database(&format!("release_{number}"));
+        session.run(&format!("CREATE EXTENSION snowflake_id VERSION '{version}'"));
+        let lost = only_in(released, &surface(&mut session), "- ");
+        assert!(lost.is_empty(), "the script of version {version} has lost:\n{lost}");
+        session.run("CREATE TABLE t (id snowflake PRIMARY KEY DEFAULT snowflake_next())");
+        session.run("CREATE VIEW health AS SELECT * FROM snowflake_status");
+
+        let mut ids: Vec<i64> = Vec::new();
+        let mut assert_works = |session: &mut Session| {
+            ids.extend(session.insert(100));
+            assert_rising(&ids);
+            assert_eq!(session.numbers("SELECT id FROM t ORDER BY id"), ids);
+            assert_eq!(session.machine_of(ids[0]), 5);
+            let last = ids[ids.len() - 1];
+            let health = session.text("SELECT state, machine, last_id FROM health");
+            assert_eq!(health, format!("ready|5|{last}"));
+            let own = "SELECT last_id FROM snowflake_backends WHERE pid = pg_backend_pid()";
+            assert_eq!(session.number(own), last);
+        };
+        assert_works(&mut session);
+        session.run("ALTER EXTENSION snowflake_id UPDATE");
+        assert_works(&mut session);
+
+        let changes = difference(&fresh, &surface(&mut session));
+        assert!(changes.is_empty(), "an update from {version} is no fresh install:\n{changes}");
+    }
+}
