@@ -6,6 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 OLDEST_MAJOR=14
 NEWEST_MAJOR=18
 TARGET_DIR=${CARGO_TARGET_DIR:-target}
+# Marks a folder that from-conda made, which the scripts may therefore change.
+PRIVATE_MARKER=.snowflake_id-private
 
 fail() {
     echo "error: $*" >&2
