@@ -43,3 +43,7 @@ require_server() {
     # One folder for each version, so that a library is never installed into another's server.
     BUILD_DIR=$TARGET_DIR/pg$PG_MAJOR
 }
+
+extension_version() {
+    sed -n "s/^default_version = '\(.*\)'$/\1/p" snowflake_id.control
+}
