@@ -4,6 +4,7 @@ mod adopt;
 mod bulk;
 mod clients;
 mod clock_steps;
+mod clusters;
 mod crash;
 mod drivers;
 mod dump;

@@ -4,7 +4,10 @@
 use std::fs;
 use std::path::Path;
 
-use snowflake_tests::{Server, Session};
+use snowflake_tests::{Coordinator, Server, Session, StoreKind};
+
+/// These need a coordinator, which the others must do without.
+const CLUSTER_PAGES: [&str; 2] = ["clusters.md", "segments.md"];
 
 fn run_blocks(session: &mut Session, page: &str) -> usize {
     let blocks = page.split("```sql\n").skip(1).map(|rest| rest.split("```").next().unwrap());
@@ -36,12 +39,19 @@ fn the_readme_shows_the_demo() {
 
 #[test]
 fn the_pages_run() {
-    let server = server();
+    let (server, coordinator) = (server(), Coordinator::start(StoreKind::Etcd));
     let pages = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs")).unwrap();
     let mut blocks = 0;
     for (number, page) in pages.map(|page| page.unwrap().path()).enumerate() {
         if page.extension().is_some_and(|extension| extension == "md") {
-            let mut session = server.create_database(&format!("page_{number}"));
+            let name = format!("page_{number}");
+            let member = CLUSTER_PAGES.iter().any(|it| page.ends_with(it)).then(|| {
+                let mut member = Server::new().with_real_clock();
+                member.unset("snowflake_id.machine").set("snowflake_id.cluster", &name);
+                member.set("snowflake_id.coordinator", &coordinator.address());
+                member.with_settings(&[("timezone", "UTC")]).ready()
+            });
+            let mut session = member.as_ref().unwrap_or(&server).create_database(&name);
             session.run("CREATE EXTENSION snowflake_id");
             blocks += run_blocks(&mut session, &fs::read_to_string(page).unwrap());
         }

@@ -42,8 +42,13 @@ impl Load {
     }
 
     /// Each client's IDs in the order in which it got them, and all the errors.
-    pub fn finish(mut self) -> (Vec<Vec<i64>>, Vec<Failure>) {
+    pub fn finish(self) -> (Vec<Vec<i64>>, Vec<Failure>) {
         self.wait_for_progress();
+        self.stop()
+    }
+
+    /// As `finish`, for a server that may never issue another ID.
+    pub fn stop(mut self) -> (Vec<Vec<i64>>, Vec<Failure>) {
         self.signals.stop.store(true, SeqCst);
         let histories = self.clients.drain(..).map(|client| client.join().expect("a client"));
         let (ids, failures): (Vec<_>, Vec<_>) = histories.unzip();

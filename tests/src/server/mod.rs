@@ -140,6 +140,11 @@ impl Server {
         self.end(Signal::INT);
     }
 
+    /// A smart shutdown, which waits for every client to leave.
+    pub fn stop_when_idle(&mut self) {
+        self.end(Signal::TERM);
+    }
+
     /// Ends every process at once, with no checkpoint and no flush of the WAL.
     pub fn crash(&mut self) {
         self.end(Signal::QUIT);

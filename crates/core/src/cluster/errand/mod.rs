@@ -1,7 +1,10 @@
 //! What SQL asks of the store, other than the lease. An errand reads, decides, and writes at most
 //! one record. After a conflict it starts over.
 
+mod run;
+
 use rand::Rng;
+pub use run::{Run, Step};
 
 use super::keys::Cluster;
 use super::lease::Terms;
@@ -105,10 +108,10 @@ impl From<Trouble> for ErrandError {
 }
 
 /// The answer holds once the write, if there is one, is acknowledged.
-pub type Decision = Result<(Option<Write>, Answer), ErrandError>;
+type Decision = Result<(Option<Write>, Answer), ErrandError>;
 
 impl Errand {
-    pub fn reads(&self, cluster: &Cluster) -> Vec<Scope> {
+    fn reads(&self, cluster: &Cluster) -> Vec<Scope> {
         let charter = Scope::Record(cluster.charter());
         match self {
             // The cluster's record last, or the slots taken after a rival's call would seem to lack it.
@@ -122,7 +125,7 @@ impl Errand {
         }
     }
 
-    pub fn decide(&self, terms: &Terms, snapshot: &Snapshot, rng: &mut impl Rng) -> Decision {
+    fn decide(&self, terms: &Terms, snapshot: &Snapshot, rng: &mut impl Rng) -> Decision {
         let mut context = Context { terms, snapshot, rng };
         match *self {
             Self::Init { first_time, holds_grant, now } => {

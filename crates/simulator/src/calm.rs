@@ -1,0 +1,125 @@
+//! After the storm: service must return, and then survive one drill.
+
+use std::time::Duration;
+
+use rand::RngExt;
+use snowflake_core::cluster::lease::{Grant, Role};
+use snowflake_core::cluster::records;
+
+use crate::Verdict;
+use crate::host::Host;
+use crate::world::{SERVERS, World};
+
+/// Enough for any one round, with its writes.
+const STEPS: u32 = 60;
+
+impl World {
+    pub fn heal(&mut self) -> Verdict {
+        let around = &mut self.surroundings;
+        (around.loss, around.store.is_down) = (0.0, false);
+        around.store.late.clear();
+        for at in 0..SERVERS {
+            if self.servers[at].host.terms.layout != self.terms.layout {
+                let host = Host::new(self.new_directory(), self.terms);
+                self.replace(at, host)?;
+            }
+            let host = &mut self.servers[at].host;
+            (host.is_paused, host.is_cut_off, host.is_disk_full) = (false, false, false);
+            (host.terms, host.clock_error_micros, host.drift) = (self.terms, 0, 0.0);
+            if host.role == Role::Standby {
+                host.role = Role::Promoted;
+            }
+        }
+        self.set_up(0, false)?;
+        // A clock that was three leases ahead has used slots up to four leases ahead.
+        self.await_ids(self.terms.duration * 5, self.terms.duration / 3)?;
+        for at in 0..SERVERS {
+            self.set_up(at, false)?;
+            if !(0..8).try_fold(false, |any, _| self.take_value(at).map(|value| any || value))? {
+                return Err(format!("server {at} gets no value from the segment"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Until every server gets an ID in the same turn, with no trouble left.
+    fn await_ids(&mut self, patience: Duration, turn: Duration) -> Verdict {
+        for _ in 0..=patience.div_duration_f64(turn) as u32 + 3 {
+            let mut is_served = true;
+            for at in 0..SERVERS {
+                self.start(at);
+                is_served &= self.run(at, STEPS, false)?;
+                let process = self.servers[at].process.as_ref();
+                is_served &= process
+                    .is_some_and(|it| it.node.lease().trouble.is_none() && !it.demand.is_stopping);
+            }
+            if is_served {
+                return Ok(());
+            }
+            self.pass(turn);
+        }
+        let report = |at: usize| {
+            self.servers[at].process.as_ref().map(|it| (it.node.grant(), it.node.lease().trouble))
+        };
+        Err(format!("service did not return: {:#?}", (0..SERVERS).map(report).collect::<Vec<_>>()))
+    }
+
+    fn grant(&self, at: usize) -> Verdict<Grant> {
+        let grant = self.servers[at].process.as_ref().and_then(|process| process.node.grant());
+        grant.ok_or(format!("server {at} has no grant"))
+    }
+
+    fn stop_cleanly(&mut self, at: usize) -> Verdict {
+        self.servers[at].process.iter_mut().for_each(|process| process.demand.is_stopping = true);
+        self.run(at, STEPS, false)?;
+        self.kill(at)
+    }
+
+    /// One server must come through a restart or a wipe with the slot that it had.
+    pub fn drill(&mut self) -> Verdict {
+        let rng = &mut self.surroundings.rng;
+        let (at, drill) = (rng.random_range(0..SERVERS), rng.random_range(0..4));
+        // So that the grant is fresh.
+        self.pass(self.terms.duration / 5);
+        self.run(at, STEPS, false)?;
+        let before = self.grant(at)?;
+        let key = self.terms.cluster.slot(before.number);
+        let tenancy =
+            |world: &Self| records::tenancy(&world.surroundings.store.records, &key).ok().flatten();
+        match drill {
+            0 => {
+                self.stop_cleanly(at)?;
+                let reach = self.terms.lead + snowflake_core::horizon::REACH;
+                let now = self.surroundings.now_on(&self.servers[at].host).wall;
+                if !tenancy(self)
+                    .is_some_and(|it| it.owner.is_none() && it.granted_until <= now.plus(reach * 2))
+                {
+                    return Err(format!("a clean stop left {:?}", tenancy(self)));
+                }
+                self.pass(reach);
+            }
+            1 => {
+                self.surroundings.store.is_down = true;
+                self.stop_cleanly(at)?;
+            }
+            2 => {
+                self.surroundings.store.is_down = true;
+                self.kill(at)?;
+            }
+            _ => {
+                self.surroundings.store.records.clear();
+                self.pass(self.terms.duration / 5);
+            }
+        }
+        self.start(at);
+        self.run(at, STEPS, false)?;
+        let after = self.grant(at).map_err(|fault| format!("after drill {drill}, {fault}"))?;
+        if after.number != before.number || tenancy(self).is_none_or(|it| it.owner.is_none()) {
+            return Err(format!(
+                "in drill {drill}, {before:?} became {after:?}, with {:?}",
+                tenancy(self)
+            ));
+        }
+        Ok(())
+    }
+}

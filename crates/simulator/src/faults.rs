@@ -1,0 +1,183 @@
+//! The storm: servers move in random turns, and faults fall in between.
+
+use std::time::Duration;
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use snowflake_core::cluster::errand::Errand;
+use snowflake_core::cluster::lease::Role;
+use snowflake_core::cluster::records::{self, Counter};
+use snowflake_core::horizon::REACH;
+use snowflake_core::id::NodeNumber;
+use snowflake_core::layout::Layout;
+
+use crate::host::Host;
+use crate::world::{SERVERS, World};
+use crate::{Verdict, segments};
+
+const TURNS: u32 = 120;
+
+macro_rules! events {
+    (faults: $($fault:ident),*; others: $($other:ident),*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Event { $($fault,)* $($other,)* }
+
+        impl Event {
+            pub const ALL: &[Self] = &[$(Self::$fault,)* $(Self::$other,)*];
+            const FAULTS: &[Self] = &[$(Self::$fault,)*];
+        }
+    };
+}
+
+events! {
+    faults: ClockStep, ClockDrift, Pause, Crash, CleanStop, Copy, Standby, Stranger, Reload,
+        Partition, FullDisk, Outage, Wipe, CounterSetBack, OperatorRelease, ForcedRelease;
+    others: LostReply, LateWrite, Conflict, Takeover, Release, StandIn, FreshSlotAsked, Id,
+        SegmentValue
+}
+
+#[derive(Default)]
+pub struct Tally([u64; Event::ALL.len()]);
+
+impl Tally {
+    pub fn note(&mut self, event: Event) {
+        self.0[event as usize] += 1;
+    }
+
+    pub fn count(&self, event: Event) -> u64 {
+        self.0[event as usize]
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+    }
+}
+
+impl World {
+    pub fn storm(&mut self) -> Verdict {
+        self.set_up(0, true)?;
+        // Each seed leaves some faults out, so that the rest pile up in more ways.
+        let rng = &mut self.surroundings.rng;
+        let faults: Vec<_> = Event::FAULTS.iter().filter(|_| rng.random_bool(0.6)).collect();
+        let longest_turn = self.terms.duration / rng.random_range(8..40);
+        for _ in 0..TURNS {
+            let rng = &mut self.surroundings.rng;
+            let (at, time) = (rng.random_range(0..SERVERS), longest_turn.mul_f64(rng.random()));
+            let (steps, is_worker_late) = (rng.random_range(1..16), rng.random_bool(0.2));
+            let (roll, fault) = (rng.random_range(0..100), faults.choose(rng).copied());
+            match (roll, fault) {
+                (0..25, Some(&fault)) if self.inflict(fault, at)? => {
+                    self.surroundings.tally.note(fault)
+                }
+                (25..50, _) => self.mend(at)?,
+                (50..60, _) => self.surroundings.deliver_late_write()?,
+                _ => {}
+            }
+            self.pass(time);
+            self.run(at, steps, is_worker_late)?;
+            if roll % 3 == 0 {
+                self.take_value(at)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn mend(&mut self, at: usize) -> Verdict {
+        let (host, around) = (&mut self.servers[at].host, &mut self.surroundings);
+        (host.is_paused, host.is_cut_off, host.is_disk_full) = (false, false, false);
+        if host.role == Role::Standby {
+            host.role = Role::Promoted;
+        }
+        around.store.is_down = false;
+        if self.has_wipes && around.rng.random_bool(0.4) {
+            self.set_up(at, false)?;
+        }
+        self.start(at);
+        Ok(())
+    }
+
+    /// Returns whether the fault could happen.
+    fn inflict(&mut self, fault: Event, at: usize) -> Verdict<bool> {
+        let (bound, directory) = (self.clock_bound(), self.new_directory());
+        let (server, around) = (&mut self.servers[at], &mut self.surroundings);
+        let (host, rng) = (&mut server.host, &mut around.rng);
+        let number = NodeNumber { region: 0, machine: rng.random_range(0..4) };
+        match fault {
+            Event::ClockStep => host.clock_error_micros = rng.random_range(-bound..=bound),
+            Event::ClockDrift => host.drift = rng.random_range(-0.5..0.5),
+            Event::Pause => host.is_paused = true,
+            Event::Partition => host.is_cut_off = true,
+            Event::FullDisk => host.is_disk_full = true,
+            Event::Outage => around.store.is_down = true,
+            Event::Crash => self.kill(at)?,
+            Event::CleanStop => match &mut server.process {
+                Some(process) => process.demand.is_stopping = true,
+                None => return Ok(false),
+            },
+            Event::Reload => {
+                host.terms.region = u32::from(rng.random_bool(0.2));
+                host.terms.machine = rng.random_bool(0.6).then_some(number.machine);
+            }
+            Event::Copy | Event::Standby => {
+                let mut copy = host.copy(directory, rng.random_range(0..5));
+                if fault == Event::Standby {
+                    (copy.role, copy.was_standby) = (Role::Standby, true);
+                }
+                self.replace((at + 1) % SERVERS, copy)?;
+            }
+            Event::Stranger => {
+                let mut stranger = Host::new(directory, self.terms);
+                stranger.terms.layout =
+                    Layout::parse("time:41 region:1 machine:2 sequence:4").expect("a layout");
+                self.replace(at, stranger)?;
+            }
+            Event::Wipe if self.has_wipes => around.store.records.clear(),
+            Event::CounterSetBack => return Ok(self.set_counter_back()),
+            Event::OperatorRelease => {
+                return self.call(at, |now| Errand::Release { number, force: false, now });
+            }
+            Event::ForcedRelease => return self.bury(at, directory),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// The server that stood there is gone for good.
+    pub fn replace(&mut self, at: usize, host: Host) -> Verdict {
+        self.kill(at)?;
+        self.servers[at].host = host;
+        self.start(at);
+        Ok(())
+    }
+
+    fn set_counter_back(&mut self) -> bool {
+        let (around, key) = (&mut self.surroundings, self.terms.cluster.segment(&segments::name()));
+        let Ok(Some(counter)) = records::find::<Counter>(&around.store.records, &key) else {
+            return false;
+        };
+        let counter = Counter { next: counter.next / 2, ..counter };
+        let write = records::replace(&around.store.records, key, &counter, &mut around.rng);
+        around.checker.expects_distinct_values = false;
+        around.apply(write, None).is_ok()
+    }
+
+    /// Destroys a server and frees its slot by force, as an operator may who knows that it is dead,
+    /// from a server whose clock is not behind the dead one's IDs.
+    fn bury(&mut self, at: usize, directory: crate::checker::Directory) -> Verdict<bool> {
+        let (host, around) = (&self.servers[at].host, &self.surroundings);
+        let Some(process) = &self.servers[at].process else { return Ok(false) };
+        let (Some(grant), Some(token)) = (process.node.grant(), process.node.lease().token) else {
+            return Ok(false);
+        };
+        let tenancy =
+            records::tenancy(&around.store.records, &self.terms.cluster.slot(grant.number));
+        let is_holder = matches!(tenancy, Ok(Some(it)) if it.owner.as_ref().is_some_and(|it| it.token == token));
+        let used = process.used_until(host);
+        self.replace(at, Host::new(directory, self.terms))?;
+        self.pass(REACH + Duration::from_secs(1));
+        let is_past = self.surroundings.now_on(&self.servers[at].host).wall > used;
+        Ok(is_holder
+            && is_past
+            && self.call(at, |now| Errand::Release { number: grant.number, force: true, now })?)
+    }
+}

@@ -1,0 +1,80 @@
+//! A host: its clock, its settings, and the data directory that outlasts its processes.
+
+use std::time::Duration;
+
+use snowflake_core::cluster::lease::{Home, Role, Terms};
+use snowflake_core::horizon::Ledger;
+use snowflake_core::horizon::database::Stored;
+use snowflake_core::horizon::file::Record;
+use snowflake_core::rule::{Policy, Rule, SequenceStart};
+use snowflake_core::settings::{Config, Numbering};
+
+use crate::checker::Directory;
+
+#[derive(Clone)]
+pub struct Host {
+    pub directory: Directory,
+    pub home: Home,
+    pub terms: Terms,
+    pub role: Role,
+    /// This directory or its original has been a standby, and so may have a stand-in slot.
+    pub was_standby: bool,
+    pub clock_error_micros: i64,
+    pub drift: f64,
+    pub is_paused: bool,
+    pub is_cut_off: bool,
+    pub is_disk_full: bool,
+    pub horizon_file: Option<Record>,
+    pub lease_file: Option<String>,
+    pub sequences: Stored,
+}
+
+impl Host {
+    pub fn new(directory: Directory, terms: Terms) -> Self {
+        let (host, path) = (format!("host-{}", directory.0), "/data".into());
+        Self {
+            directory,
+            home: Home { host, port: 5432, directory: path, inode: 1, born: Some(1) },
+            terms,
+            role: Role::Primary,
+            was_standby: false,
+            clock_error_micros: 0,
+            drift: 0.0,
+            is_paused: false,
+            is_cut_off: false,
+            is_disk_full: false,
+            horizon_file: None,
+            lease_file: None,
+            sequences: Stored { layout: None, ledger: Ledger::EMPTY },
+        }
+    }
+
+    /// A copy that differs in just one of the facts of the take-back test.
+    pub fn copy(&self, directory: Directory, fact: u8) -> Self {
+        let mut home = self.home.clone();
+        match fact {
+            0 => home.host = format!("host-{}", directory.0),
+            1 => home.port = directory.0 as u16,
+            2 => home.directory = format!("/data-{}", directory.0),
+            3 => home.inode = directory.0,
+            _ => home.born = Some(directory.0),
+        }
+        Self {
+            directory,
+            home,
+            is_paused: false,
+            is_cut_off: false,
+            is_disk_full: false,
+            ..self.clone()
+        }
+    }
+
+    pub fn config(&self) -> Config {
+        let (max_wait, max_lead) = (Duration::from_secs(1), self.terms.lead);
+        let policy = Policy { max_wait, max_lead, sequence_start: SequenceStart::Zero };
+        Config {
+            rule: Rule { layout: self.terms.layout, policy },
+            numbering: Numbering::Leased(self.terms),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The store, and the network that leads to it.
+
+use rand::RngExt;
+use snowflake_core::cluster::store::{Entry, Fault, Outcome, Scope, Snapshot, StoreError, Write};
+
+use crate::Verdict;
+use crate::checker::Writer;
+use crate::faults::Event;
+use crate::world::Surroundings;
+
+#[derive(Default)]
+pub struct Store {
+    pub records: Snapshot,
+    pub is_down: bool,
+    /// Writes whose senders have given up on them. Each may still arrive, even after a wipe.
+    pub late: Vec<(Write, Option<Writer>)>,
+}
+
+impl Store {
+    pub fn read(&self, scope: &Scope, into: &mut Snapshot) {
+        let found = self.records.iter().filter(|(key, _)| match scope {
+            Scope::Record(wanted) => *key == wanted.as_str(),
+            Scope::Below(top) => {
+                key.strip_prefix(top.as_str()).is_some_and(|it| it.starts_with('/'))
+            }
+        });
+        into.extend(found.map(|(key, entry)| (key.clone(), entry.clone())));
+    }
+}
+
+pub fn unreachable() -> StoreError {
+    Fault::Unreachable.because("")
+}
+
+impl Surroundings {
+    /// Versions count from 1 for each record, so they repeat after a wipe.
+    pub fn apply(&mut self, write: Write, writer: Option<&Writer>) -> Verdict<Outcome> {
+        let present = self.store.records.get(write.key.as_str());
+        if present != write.expected.as_ref() {
+            self.tally.note(Event::Conflict);
+            return Ok(Outcome::Conflict);
+        }
+        if let Some(writer) = writer {
+            self.checker.check_write(&write, writer, &mut self.tally)?;
+        }
+        let version = present.map_or(1, |entry| entry.version + 1);
+        self.store
+            .records
+            .insert(write.key.as_str().into(), Entry { value: write.value.into(), version });
+        Ok(Outcome::Written)
+    }
+
+    pub fn reaches_store(&mut self, is_cut_off: bool) -> bool {
+        !is_cut_off && !self.store.is_down && !self.rng.random_bool(self.loss)
+    }
+
+    pub fn send(
+        &mut self,
+        write: Write,
+        writer: Option<Writer>,
+        is_cut_off: bool,
+    ) -> Verdict<Result<Outcome, StoreError>> {
+        if !self.reaches_store(is_cut_off) {
+            if self.loss > 0.0 && self.rng.random_bool(0.7) {
+                self.store.late.push((write, writer));
+            }
+            return Ok(Err(unreachable()));
+        }
+        let outcome = self.apply(write, writer.as_ref())?;
+        if self.rng.random_bool(self.loss) {
+            self.tally.note(Event::LostReply);
+            return Ok(Err(unreachable()));
+        }
+        Ok(Ok(outcome))
+    }
+
+    pub fn deliver_late_write(&mut self) -> Verdict {
+        if !self.store.late.is_empty() && !self.store.is_down {
+            let at = self.rng.random_range(0..self.store.late.len());
+            let (write, writer) = self.store.late.swap_remove(at);
+            if self.apply(write, writer.as_ref())? == Outcome::Written {
+                self.tally.note(Event::LateWrite);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! A cluster, and the passing of time in it.
+
+use std::time::Duration;
+
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+use snowflake_core::cluster::errand::{Errand, Run, Step};
+use snowflake_core::cluster::keys::Cluster;
+use snowflake_core::cluster::lease::{Now, Role, Terms};
+use snowflake_core::cluster::store::Snapshot;
+use snowflake_core::layout::Layout;
+use snowflake_core::time::{MonotonicTime, WallTime};
+
+use crate::checker::{Checker, Directory};
+use crate::faults::Tally;
+use crate::host::Host;
+use crate::process::Process;
+use crate::store::Store;
+use crate::{Verdict, segments};
+
+/// Each region has four slots.
+pub const SERVERS: usize = 3;
+
+/// All that the servers share.
+pub struct Surroundings {
+    pub rng: StdRng,
+    pub layout: Layout,
+    pub elapsed: Duration,
+    pub store: Store,
+    /// The chance that a request or a reply goes astray.
+    pub loss: f64,
+    /// What an operator would find in `snowflake_segments`, over all servers.
+    pub reserved_below: i64,
+    pub checker: Checker,
+    pub tally: Tally,
+}
+
+impl Surroundings {
+    pub fn now_on(&self, host: &Host) -> Now {
+        let real = self.layout.epoch().plus(Duration::from_secs(86_400) + self.elapsed);
+        let wall = WallTime { unix_micros: real.unix_micros + host.clock_error_micros };
+        Now { wall, monotonic: MonotonicTime { micros: 0 }.plus(self.elapsed) }
+    }
+}
+
+pub struct Server {
+    pub host: Host,
+    pub process: Option<Process>,
+}
+
+pub struct World {
+    pub surroundings: Surroundings,
+    pub servers: Vec<Server>,
+    pub terms: Terms,
+    /// A wipe is safe only among clocks that roughly agree, so a seed has wipes or wild clocks.
+    pub has_wipes: bool,
+    pub step: i64,
+    directories: u64,
+}
+
+impl World {
+    pub fn new(seed: u64) -> Self {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let tick = ["1ms", "50ms", "1s"][rng.random_range(0..3)];
+        let layout = Layout::parse(format!("time:41 region:1 machine:2 sequence:3 tick={tick}"));
+        let layout = layout.expect("a layout");
+        let terms = Terms {
+            cluster: Cluster::parse("default").expect("a name"),
+            layout,
+            region: 0,
+            machine: None,
+            duration: Duration::from_secs(rng.random_range(8..40)),
+            lead: Duration::from_secs([0, 0, 3][rng.random_range(0..3)]),
+        };
+        let (has_wipes, step) = (rng.random_bool(0.4), [1, 2, 15][rng.random_range(0..3)]);
+        let surroundings = Surroundings {
+            loss: [0.0, 0.03, 0.15][rng.random_range(0..3)],
+            rng,
+            layout,
+            elapsed: Duration::ZERO,
+            store: Store::default(),
+            reserved_below: 1,
+            checker: Checker::new(layout),
+            tally: Tally::default(),
+        };
+        let mut world =
+            Self { surroundings, servers: Vec::new(), terms, has_wipes, step, directories: 1 };
+        for at in 0..SERVERS {
+            let host = Host::new(world.new_directory(), terms);
+            world.servers.push(Server { host, process: None });
+            world.start(at);
+        }
+        world
+    }
+
+    pub fn new_directory(&mut self) -> Directory {
+        self.directories += 1;
+        Directory(self.directories)
+    }
+
+    pub fn start(&mut self, at: usize) {
+        let Server { host, process } = &mut self.servers[at];
+        process.get_or_insert_with(|| Process::start(host, &mut self.surroundings));
+    }
+
+    pub fn kill(&mut self, at: usize) -> Verdict {
+        let Server { host, process } = &mut self.servers[at];
+        (*process, host.is_paused) = (None, false);
+        self.surroundings.checker.check_grant(host.directory, None)
+    }
+
+    /// The largest error of any one clock, in microseconds.
+    pub fn clock_bound(&self) -> i64 {
+        let bound = if self.has_wipes { self.terms.skew() / 2 } else { self.terms.duration * 3 };
+        bound.as_micros() as i64 - 1
+    }
+
+    pub fn pass(&mut self, time: Duration) {
+        self.surroundings.elapsed += time;
+        let bound = self.clock_bound();
+        for Server { host, .. } in &mut self.servers {
+            let drift = (time.as_micros() as f64 * host.drift) as i64;
+            host.clock_error_micros = (host.clock_error_micros + drift).clamp(-bound, bound);
+        }
+    }
+
+    /// Gives one server up to `steps` of its lease thread. Returns whether it then got an ID.
+    pub fn run(&mut self, at: usize, steps: u32, is_worker_late: bool) -> Verdict<bool> {
+        let (Server { host, process }, around) = (&mut self.servers[at], &mut self.surroundings);
+        let Some(process) = process.as_mut().filter(|_| !host.is_paused) else { return Ok(false) };
+        let mut was_busy = true;
+        for _ in 0..steps {
+            let is_busy = process.step_thread(host, around)?;
+            if !is_worker_late {
+                process.step_worker(host, around)?;
+            }
+            if !std::mem::replace(&mut was_busy, is_busy) && !is_busy {
+                break;
+            }
+        }
+        let has_id = host.role != Role::Standby && process.take_id(host, around)?;
+        if process.has_exited {
+            self.kill(at)?;
+        }
+        Ok(has_id)
+    }
+
+    pub fn take_value(&mut self, at: usize) -> Verdict<bool> {
+        match &mut self.servers[at] {
+            Server { host, process: Some(process) } if !host.is_paused => {
+                process.segments.step(host, &mut self.surroundings)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// An operator's call on one server, with nothing in between its read and its write.
+    pub fn call(&mut self, at: usize, errand: impl FnOnce(WallTime) -> Errand) -> Verdict<bool> {
+        let around = &mut self.surroundings;
+        let mut run = Run::new(errand(around.now_on(&self.servers[at].host).wall), self.terms);
+        let mut snapshot = Snapshot::new();
+        run.scopes().iter().for_each(|scope| around.store.read(scope, &mut snapshot));
+        match run.handle_read(Ok(snapshot), &mut around.rng) {
+            Step::Write(write) if !around.store.is_down => around.apply(write, None).map(|_| true),
+            _ => Ok(false),
+        }
+    }
+
+    /// What the manual says to do in a new cluster, and after a loss of data.
+    pub fn set_up(&mut self, at: usize, first_time: bool) -> Verdict {
+        self.call(at, |now| Errand::Init { first_time, holds_grant: false, now })?;
+        let processes = self.servers.iter().filter_map(|server| server.process.as_ref());
+        let seen = processes.map(|process| process.segments.seen()).max().unwrap_or(0);
+        let (start, step) = (self.surroundings.reserved_below, self.step);
+        self.call(at, |_| Errand::CreateSegment { name: segments::name(), start, step, seen })
+            .map(drop)
+    }
+}

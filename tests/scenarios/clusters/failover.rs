@@ -1,0 +1,44 @@
+//! Standbys that share their primary's settings.
+
+use snowflake_tests::{Server, StoreKind};
+
+use super::Fleet;
+
+fn standby_of(primary: &Server) -> Server {
+    let mut standby = primary.base_backup();
+    standby.follow(primary);
+    standby.catch_up_with(primary);
+    standby
+}
+
+#[test]
+fn a_standby_holds_no_slot_until_it_is_promoted() {
+    let (mut fleet, primary) = Fleet::start(StoreKind::Etcd, &[]);
+    let standby = standby_of(&primary);
+    let mut session = standby.connect();
+    session.wait_for_status("state, can_issue, machine, lease_state", "standby|t||standby");
+    assert_eq!(session.text("SELECT machine, is_this_node FROM snowflake_nodes"), "0|f");
+    session.refuses("SELECT snowflake_segment_next('a')", "25006", &["read-only"]);
+    standby.set_clock(-10.0);
+    standby.promote();
+    // The old primary lives on, as in a split brain.
+    assert_eq!([&standby, &primary, &standby].map(|server| fleet.insert(server)), [1, 0, 1]);
+}
+
+#[test]
+fn a_promoted_standby_stands_in_for_a_machine_that_is_taken() {
+    let (mut fleet, mut primary) = Fleet::start(StoreKind::Etcd, &[("snowflake_id.machine", "5")]);
+    let mut standby = standby_of(&primary);
+    primary.crash();
+    standby.promote();
+    assert_eq!(fleet.insert(&standby), 31);
+    standby.wait_for_log(
+        "WARNING:  snowflake_id: holds the lease of region 3, machine 31 in place of machine 5",
+    );
+    standby.restart();
+    assert_eq!(fleet.insert(&standby), 31);
+
+    standby.connect().run("SELECT snowflake_cluster_release(3, 5, force => true)");
+    standby.restart();
+    assert_eq!(fleet.insert(&standby), 5);
+}

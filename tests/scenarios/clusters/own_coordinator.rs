@@ -1,0 +1,71 @@
+//! What is particular to PostgreSQL as the store.
+
+use snowflake_tests::{Server, assert_distinct};
+
+use super::{comes_to_refuse, member};
+
+fn plain_server() -> Server {
+    Server::new().with_real_clock().with_settings(&[("shared_preload_libraries", "")])
+}
+
+#[test]
+fn it_may_be_one_of_the_servers_and_still_shuts_down() {
+    let mut server = Server::new();
+    let socket = server.path("").display().to_string();
+    let address = format!("postgres:///postgres?host={socket}&port=5432&user=postgres");
+    server.unset("snowflake_id.machine").set("snowflake_id.coordinator", &address);
+    let mut server = server.with_settings(&[("snowflake_id.lease_duration", "8s")]).ready();
+    server.connect().run("SELECT snowflake_cluster_init(true)");
+    let other = member(&address, &[("snowflake_id.lease_duration", "8s")]).ready();
+    let mut ids = [server.connect().insert(100), other.connect().insert(100)].concat();
+    let machine = server.connect().status("machine");
+
+    server.stop_when_idle();
+    server.start();
+    server.connect().wait_for_status("lease_state, machine", &format!("held|{machine}"));
+    ids.extend(server.connect().insert(100));
+    assert_distinct(&ids);
+}
+
+#[test]
+fn only_the_writable_host_is_used_and_a_failover_is_followed() {
+    let mut primary = plain_server();
+    let second = primary.listen_on_tcp();
+    primary.start();
+    let mut standby = primary.base_backup();
+    let first = standby.listen_on_tcp();
+    standby.follow(&primary);
+    let address =
+        format!("postgresql://postgres@{first},{second}/postgres?target_session_attrs=any");
+    let holder = member(&address, &[]).ready();
+    holder.connect().run("SELECT snowflake_cluster_init(true)");
+    let mut ids = holder.connect().insert(100);
+
+    standby.catch_up_with(&primary);
+    primary.crash();
+    standby.promote();
+    let newcomer = member(&address, &[]).ready();
+    ids.extend(newcomer.connect().insert(100));
+    assert_eq!(newcomer.connect().status("machine"), "1");
+    holder.connect().wait_for_status("lease_state, machine", "held|0");
+    assert_distinct(&ids);
+}
+
+#[test]
+fn a_claim_counts_only_once_the_synchronous_standby_has_it() {
+    let mut store = plain_server().with_settings(&[("synchronous_commit", "off")]);
+    let address = format!("postgresql://postgres@{}/postgres", store.listen_on_tcp());
+    store.start();
+    let mut server = member(&address, &[]).ready();
+    server.connect().run("SELECT snowflake_cluster_init(true), snowflake_next()");
+    server.stop();
+
+    store.set("synchronous_standby_names", "missing").restart();
+    server.start();
+    // A wait that is cancelled ends as a success with a warning, and leaves the row visible.
+    let cancel = "SELECT count(pg_cancel_backend(pid)) > 0 FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+    store.connect().wait_for(cancel, "t");
+    assert_eq!(comes_to_refuse(&mut server.connect(), "58000", &["unreachable"]), [0; 0]);
+    store.unset("synchronous_standby_names").reload();
+    server.connect().wait_for_status("lease_state, machine", "held|0");
+}

@@ -1,0 +1,41 @@
+//! The records, through each store's own tools.
+
+use snowflake_tests::StoreKind;
+
+use super::{Fleet, comes_to_refuse};
+
+on_each_store!(unreadable_and_newer_records_are_left_alone);
+
+const SLOT: &str = "/id-generators/default/3/0";
+const CLUSTER: &str = "/id-generators/default/cluster";
+
+fn unreadable_and_newer_records_are_left_alone(kind: StoreKind) {
+    let (mut fleet, holder) = Fleet::start(kind, &[]);
+    let record = fleet.coordinator.get(SLOT).unwrap();
+    assert!(record.starts_with(r#"{"format":1,"state":"granted","owner":{"token":"#), "{record}");
+
+    fleet.coordinator.put(SLOT, r#"{"format":1}"#);
+    holder.connect().wait_for_status("lease_state, lease_error LIKE '%unreadable%'", "at risk|t");
+    assert_eq!(fleet.insert(&holder), 0);
+    let pinned = fleet.member().with_settings(&[("snowflake_id.machine", "0")]).ready();
+    let mut session = pinned.connect();
+    session.refuses_id("XX001", &["unreadable", SLOT]);
+    assert_eq!(fleet.insert(&fleet.member().ready()), 1);
+
+    fleet.coordinator.put(CLUSTER, r#"{"format":2}"#);
+    assert_eq!(
+        comes_to_refuse(&mut session, "55000", &["newer snowflake_id", CLUSTER, "version 2"]),
+        [0; 0]
+    );
+    session.refuses("SELECT snowflake_cluster_init(false)", "55000", &["newer snowflake_id"]);
+    assert_eq!(fleet.coordinator.get(SLOT).unwrap(), r#"{"format":1}"#);
+}
+
+#[test]
+fn a_damaged_lease_file_costs_only_the_slot() {
+    let (mut fleet, mut server) = Fleet::start(StoreKind::Etcd, &[]);
+    server.crash();
+    server.write("data/snowflake_id.lease", "{");
+    server.start();
+    assert_eq!(fleet.insert(&server), 1);
+}
