@@ -1,0 +1,36 @@
+# Sourced by the demos. They need with-postgres, which stops their servers.
+
+set -euo pipefail
+
+# The servers listen only on Unix sockets in this folder, so their ports are always free.
+SOCKETS=$SNOWFLAKE_SCRATCH
+PSQL=("$SNOWFLAKE_BINDIR/psql" --no-psqlrc --host "$SOCKETS" --username postgres)
+
+# Usage: start_server PORT SETTINGS
+start_server() {
+    local home=$SNOWFLAKE_SCRATCH/$1
+    scripts/as-owner initdb --pgdata "$home/data" --username postgres --auth trust \
+        --no-locale --encoding UTF8 --no-sync >/dev/null
+    cat >>"$home/data/postgresql.conf" <<END
+listen_addresses = ''
+unix_socket_directories = '$SOCKETS'
+port = $1
+$2
+END
+    scripts/as-owner pg_ctl start --pgdata "$home/data" --log "$home/log" --silent ||
+        { cat "$home/log" >&2; exit 1; }
+}
+
+# Usage: sql PORT [OPTION...]
+sql() {
+    "${PSQL[@]}" --set ON_ERROR_STOP=1 --pset pager=off --port "$@"
+}
+
+# Usage: offer_psql PORT GREETING
+offer_psql() {
+    [ -t 0 ] && [ -t 1 ] || return 0
+    echo "$2"
+    # Ctrl-C cancels a query in psql, and must not end the demo.
+    trap : INT
+    "${PSQL[@]}" --port "$1" || true
+}
