@@ -78,7 +78,7 @@ deny:
 	@scripts/deny
 
 bench:
-	@scripts/install-packages
+	@scripts/install-packages test
 	@scripts/build
 	@scripts/with-postgres release cargo run --locked --package snowflake-bench -- $(ARGS)
 

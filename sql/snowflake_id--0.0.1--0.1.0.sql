@@ -59,12 +59,25 @@ CREATE FUNCTION snowflake_id_internal.segments() RETURNS TABLE (
 ) LANGUAGE c VOLATILE STRICT PARALLEL RESTRICTED ROWS 30 AS 'MODULE_PATHNAME', 'segments_wrapper';
 COMMENT ON FUNCTION snowflake_id_internal.segments() IS 'The rows behind snowflake_segments';
 
+CREATE FUNCTION snowflake_id_internal.segment_name(utf8 bytea) RETURNS text
+LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN convert_from(utf8, 'UTF8');
+EXCEPTION WHEN untranslatable_character THEN
+    RETURN encode(utf8, 'escape');
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_internal.segment_name(bytea) IS
+    'A name in this database''s encoding, or escaped if that lacks its characters';
+
 CREATE VIEW snowflake_segments AS
-    SELECT pg_catalog.convert_from(name, 'UTF8') AS name, step, next_unreserved, values_held, reserved_below
+    SELECT snowflake_id_internal.segment_name(name) AS name,
+           step, next_unreserved, values_held, reserved_below
     FROM snowflake_id_internal.segments();
 COMMENT ON VIEW snowflake_segments IS 'The coordinator''s counters, and this server''s share of each';
 
 GRANT SELECT ON snowflake_nodes, snowflake_segments TO PUBLIC;
 GRANT EXECUTE ON FUNCTION
-    snowflake_id_internal.nodes(), snowflake_id_internal.lease(), snowflake_id_internal.segments()
+    snowflake_id_internal.nodes(), snowflake_id_internal.lease(), snowflake_id_internal.segments(),
+    snowflake_id_internal.segment_name(bytea)
     TO PUBLIC;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use pgrx::prelude::*;
 use pgrx::{PGRXSharedMemory, PgLwLock, PgLwLockExclusiveGuard, PgSharedMemoryInitialization};
 use snowflake_core::clock_steps::ClockSteps;
+use snowflake_core::cluster::lease::Role;
 use snowflake_core::node::Node;
 use snowflake_core::sortable::Stamps;
 use snowflake_core::word::Word;
@@ -42,8 +43,8 @@ pub struct State {
     pub worker: Option<WorkerProcess>,
     pub databases: &'static mut [Option<Known>],
     pub desk: Desk,
-    /// The server began in archive recovery, and has not held a lease since.
-    pub is_newly_promoted: bool,
+    /// How the server began, until its first lease.
+    pub role_as_primary: Role,
 }
 
 #[derive(Clone, Copy)]
@@ -130,7 +131,7 @@ fn lay_out(arena: &mut impl Arena) -> (&'static [Shared], State) {
         worker: None,
         databases: arena.array(c"snowflake_id databases", backends(), || None),
         desk: Desk::new(arena, backends(), settings::has_coordinator()),
-        is_newly_promoted: recovery::is_requested(),
+        role_as_primary: recovery::first_role(),
     };
     (shared, state)
 }

@@ -107,8 +107,8 @@ unsafe extern "C-unwind" fn check_assignment(
         // PostgreSQL itself refuses to SET any of ours.
         Some(_) => Ok(()),
     };
-    if checked.is_err() {
-        // SAFETY: the statement is about to fail, which clears this anyway. The log then does not
+    if checked.is_err() || name.eq_ignore_ascii_case(Setting::Coordinator.name()) {
+        // SAFETY: this is null between statements too. If this one fails, the log then does not
         // repeat it, with any password in it.
         unsafe { pg_sys::debug_query_string = std::ptr::null() };
     }

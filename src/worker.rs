@@ -70,11 +70,10 @@ pub extern "C-unwind" fn snowflake_id_worker(_argument: pg_sys::Datum) {
             // SAFETY: no lock is held. The postmaster never restarts a worker that exits with 0.
             unsafe { pg_sys::proc_exit(1) };
         }
-        wait::on_latch_or_socket(
-            Event::WorkerIdle,
-            coordination.as_ref().map(Coordination::bell),
-            IDLE_TURN,
-        );
+        match &coordination {
+            Some(coordination) => coordination.wait(Event::WorkerIdle, IDLE_TURN),
+            None => wait::on_latch_or_socket(Event::WorkerIdle, None, IDLE_TURN),
+        }
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use snowflake_tests::{Server, Session};
+use snowflake_tests::{Server, Session, StoreKind};
 
 use crate::chart::{self, Panel};
+use crate::cluster;
 use crate::measure::seconds;
 
 const ROWS: u32 = 10_000_000;
@@ -14,16 +15,18 @@ const KEYS: &[(&str, &str)] = &[
     ("bigserial", "bigserial"),
     ("Sequence with a stride", "bigint DEFAULT nextval('strided')"),
     ("Snowflake", "bigint DEFAULT snowflake_next()"),
-    ("Blocks of 10,000", "bigint DEFAULT nextval('blocks')"),
+    ("Segments of 10,000", "bigint DEFAULT snowflake_segment_next('keys')"),
     ("UUIDv4", "uuid DEFAULT uuid_v4_opaque()"),
     ("UUIDv7", "uuid DEFAULT uuid_v7_sortable()"),
     ("ULID", "text COLLATE \"C\" DEFAULT ulid_next()"),
 ];
 
 pub fn compare(server: &mut Server) {
+    let _coordinator = cluster::join(server, StoreKind::Etcd);
     let mut session = server.connect();
-    session
-        .run("CREATE SEQUENCE strided START 5 INCREMENT 1024; CREATE SEQUENCE blocks CACHE 10000");
+    session.run(
+        "CREATE SEQUENCE strided START 5 INCREMENT 1024; SELECT snowflake_segment_create('keys')",
+    );
     // Or the first kind would pay for creating the WAL's files.
     fill(&mut session, "bigserial");
     println!("\n| Key | Thousand rows a second | Index, MB |\n| --- | --- | --- |");

@@ -3,6 +3,7 @@
 
 mod calls;
 mod chart;
+mod cluster;
 mod inserts;
 mod keys;
 mod measure;
@@ -18,10 +19,19 @@ const GROUPS: &[Group] = &[
     ("time", calls::time),
     ("uuid", calls::uuids),
     ("scramble", calls::scramble),
+    ("lease", cluster::next_under_a_lease),
+    ("segments", cluster::segments),
+    ("first-lease", cluster::first_lease),
     ("inserts", inserts::under_pgbench),
     ("idle", inserts::first_after_idle),
     ("keys", keys::compare),
 ];
+
+fn new_server() -> Server {
+    let settings =
+        [("fsync", "on"), ("jit", "off"), ("shared_buffers", "1GB"), ("max_wal_size", "8GB")];
+    Server::new().with_real_clock().with_settings(&settings).ready()
+}
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).collect();
@@ -30,15 +40,13 @@ fn main() {
         eprintln!("error: there is no group {unknown:?}; the groups are {}", names.join(", "));
         std::process::exit(2);
     }
-    let settings =
-        [("fsync", "on"), ("jit", "off"), ("shared_buffers", "1GB"), ("max_wal_size", "8GB")];
     for (at, (_, run)) in GROUPS
         .iter()
         .filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name))
         .enumerate()
     {
         // A server for each group, so that IDs that one ran ahead of the clock do not delay the next.
-        let mut server = Server::new().with_real_clock().with_settings(&settings).ready();
+        let mut server = new_server();
         if at == 0 {
             report::heading(&server.connect().text("SHOW server_version"));
         }

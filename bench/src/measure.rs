@@ -34,12 +34,22 @@ pub fn net_nanos<const N: usize>(
     calls: u32,
     expressions: [&str; N],
 ) -> [f64; N] {
+    net_nanos_on(clients, calls, expressions.map(|expression| (server, expression)))
+}
+
+/// As `net_nanos`, with a server for each expression.
+pub fn net_nanos_on<const N: usize>(
+    clients: usize,
+    calls: u32,
+    sides: [(&Server, &str); N],
+) -> [f64; N] {
     const ROUNDS: usize = 15;
-    let mut sessions: Vec<Session> = (0..clients).map(|_| server.connect()).collect();
-    let mut time =
-        |expression| together(&mut sessions, &over_rows(expression, calls / clients as u32));
+    let mut sides = sides.map(|(server, expression)| {
+        ((0..clients).map(|_| server.connect()).collect::<Vec<_>>(), expression)
+    });
     let mut round = || {
-        expressions.map(|expression| {
+        sides.each_mut().map(|(sessions, expression)| {
+            let mut time = |it| together(sessions, &over_rows(it, calls / clients as u32));
             let without = time("g");
             (time(expression) - without) * 1e9 / f64::from(calls)
         })

@@ -21,7 +21,7 @@ pub fn write(text: &str) -> Result<(), i32> {
 
 /// Reads a setting, so not for a thread.
 pub fn home() -> io::Result<Home> {
-    let directory = fs::metadata(".")?;
+    let directory = fs::metadata("global")?;
     let born = directory.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let mut host = [0u8; 256];
     // SAFETY: the buffer is longer than the length given, so it keeps a closing zero.

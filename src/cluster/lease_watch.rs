@@ -3,22 +3,30 @@
 
 use std::mem::discriminant;
 use std::sync::mpsc::{Sender, channel};
+use std::time::Duration;
 
 use snowflake_core::cluster::lease::{Demand, Report, Role, Terms, Urgency};
 use snowflake_core::cluster::trouble::Trouble;
+use snowflake_core::time::MonotonicTime;
 use snowflake_stores::Store;
 
 use super::threads::Inbox;
 use super::{lease_file, lease_thread};
 use crate::error::Error;
 use crate::shmem::Shared;
-use crate::{log, random};
+use crate::{clock, log, random};
+
+/// How long a saved grant waits for the store's word that it was not released meanwhile. The first
+/// ID after a restart may wait longer than this for the horizon.
+const CHECK_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct LeaseWatch {
     demands: Sender<Demand>,
     demand: Demand,
     sent: Demand,
     report: Report,
+    started: MonotonicTime,
+    is_withheld: bool,
 }
 
 impl LeaseWatch {
@@ -37,7 +45,14 @@ impl LeaseWatch {
                 lease_thread::run(store, identity, demand, &receiver, outbox)
             })
             .map_err(Error::thread)?;
-        Ok(Self { demands, demand, sent: demand, report: Report::NONE })
+        Ok(Self {
+            demands,
+            demand,
+            sent: demand,
+            report: Report::NONE,
+            started: clock::monotonic(),
+            is_withheld: false,
+        })
     }
 
     /// The last good ones. While the settings are wrong, the lease is kept up under these.
@@ -48,18 +63,33 @@ impl LeaseWatch {
     pub fn follow(&mut self, shared: &Shared, report: Report) {
         let before = std::mem::replace(&mut self.report, report);
         self.apply(shared);
-        self.log_changes(shared, &before);
+        if !self.demand.is_stopping {
+            self.log_changes(shared, &before);
+        }
     }
 
     fn apply(&mut self, shared: &Shared) {
         let mut report = self.report;
+        self.is_withheld = report.is_unchecked && !self.patience_left().is_zero();
+        report.grant = report.grant.filter(|_| !self.is_withheld);
         // Calls then wait for the new attempt, where they would fail for the old one's reason.
         if report.answers != Some(self.demand.question()) {
             report.trouble = None;
         }
         let mut state = shared.lock();
         self.demand.left = state.node.follow_lease(&shared.word.0, report);
-        state.is_newly_promoted &= report.grant.is_none();
+        if report.grant.is_some() {
+            state.role_as_primary = Role::Primary;
+        }
+    }
+
+    fn patience_left(&self) -> Duration {
+        self.started.plus(CHECK_PATIENCE).since(clock::monotonic())
+    }
+
+    /// How long until a saved grant comes into force unchecked.
+    pub fn withheld_for(&self) -> Option<Duration> {
+        self.is_withheld.then(|| self.patience_left() + Duration::from_millis(1))
     }
 
     pub fn nudge(&mut self, shared: &Shared) {
@@ -73,8 +103,10 @@ impl LeaseWatch {
         self.demand.behind = state.node.requested_move();
         drop(state);
         self.demand.role = role;
-        if self.demand != self.sent {
+        if self.demand != self.sent || self.is_withheld {
             self.apply(shared);
+        }
+        if self.demand != self.sent {
             self.sent = self.demand;
             let _ = self.demands.send(self.demand);
         }
@@ -94,7 +126,10 @@ impl LeaseWatch {
         if let Some(grant) = grant.filter(|_| is_new_slot) {
             log::leased(shared, &grant);
         }
-        let kind = |report: &Report| (report.trouble.as_ref().map(discriminant), report.urgency);
+        let kind = |report: &Report| match report.trouble {
+            Some(Trouble::Store(error)) => (None, Some(error.fault), report.urgency),
+            trouble => (trouble.as_ref().map(discriminant), None, report.urgency),
+        };
         match trouble {
             _ if kind(&self.report) == kind(before) && !is_new_slot => {}
             Some(trouble) => log::lease_trouble(shared, trouble, grant, urgency),

@@ -10,7 +10,6 @@ mod lease_watch;
 mod serve;
 mod threads;
 
-use std::os::fd::RawFd;
 use std::time::Duration;
 
 use snowflake_core::cluster::lease::{Role, Terms};
@@ -41,9 +40,10 @@ impl Coordination {
         Ok(Self { inbox, lease, clerk })
     }
 
-    /// Becomes readable when a thread has news.
-    pub fn bell(&self) -> RawFd {
-        self.inbox.bell()
+    /// Sleeps for `time` at most, and until there is something to do.
+    pub fn wait(&self, event: Event, time: Duration) {
+        let time = self.lease.withheld_for().map_or(time, |left| left.min(time));
+        wait::on_latch_or_socket(event, Some(self.inbox.bell()), time);
     }
 
     /// Never waits. Returns false once a thread has ended.
@@ -74,17 +74,11 @@ impl Coordination {
             let Some(left) = RELEASE_PATIENCE.checked_sub(clock::monotonic().since(start)) else {
                 break;
             };
-            wait::on_latch_or_socket(Event::Coordinator, Some(self.bell()), left);
+            self.wait(Event::Coordinator, left);
         }
     }
 }
 
 fn role(shared: &Shared) -> Role {
-    if recovery::is_standby() {
-        Role::Standby
-    } else if shared.lock().is_newly_promoted {
-        Role::Promoted
-    } else {
-        Role::Primary
-    }
+    if recovery::is_standby() { Role::Standby } else { shared.lock().role_as_primary }
 }

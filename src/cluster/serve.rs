@@ -75,7 +75,8 @@ impl Clerk {
                 wanted.entry(stock.name).or_default();
             }
         }
-        for (name, waiters) in wanted {
+        for (name, mut waiters) in wanted {
+            waiters.sort_by_key(|ticket| ticket.asked_at);
             self.fetches.insert(name, Fetch::UnderWay);
             let (callers, seen) = (waiters.len() as i64, desk.seen(&name));
             errands.push((Errand::Reserve { name, callers, seen }, waiters));

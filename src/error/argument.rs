@@ -42,7 +42,7 @@ pub fn backfill(error: &BackfillError) -> Message {
             BAD_ARGUMENT,
             "cannot backfill under this server's own node number",
             format!("The server issues IDs as {node}, and could issue the same ones."),
-            "Set aside a machine number that no server uses, and backfill under that.",
+            "Set aside a machine number that no server uses, and backfill under that. With a coordinator, set aside a region.",
         ),
         BackfillError::LayoutChanged => Message::new(
             BAD_ARGUMENT,

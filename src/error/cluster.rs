@@ -22,7 +22,7 @@ pub fn trouble(trouble: &Trouble) -> Message {
                     "Check the coordinator, the network and \"snowflake_id.coordinator\". The server keeps trying.",
                 ),
                 Fault::Denied => (
-                    "the coordinator rejected the user name or the password",
+                    "the coordinator rejected the user name or the password, or denied a right",
                     "Check both, and that user's rights. A change to the password_file needs no restart.",
                 ),
                 Fault::BadFile => (
@@ -125,7 +125,7 @@ pub fn errand(error: &ErrandError) -> Message {
                 holder.map_or("An unknown server".into(), server)
             ),
             format!(
-                "Stop that server cleanly, which frees the slot. Only if it is dead, call {}.",
+                "Stop that server cleanly, which frees the slot. Only if it is dead, and its clock was not ahead of this one, call {}.",
                 forced_release(number)
             ),
         ),
@@ -160,6 +160,14 @@ pub fn errand(error: &ErrandError) -> Message {
             format!("segment {} would repeat values", quoted(name)),
             format!("This server has seen its counter at {seen}."),
             format!("Give a higher start; {AFTER_A_LOSS}."),
+        ),
+        ErrandError::StartAfterLoss(name) => Message::new(
+            BAD_ARGUMENT,
+            format!("segment {} may have existed before", quoted(name)),
+            "The coordinator has lately lost its data, so a start from 1 could repeat values.",
+            format!(
+                "Give a start above every value reserved, or 2 if the segment is new; {AFTER_A_LOSS}."
+            ),
         ),
         ErrandError::SegmentUsedUp(name) => Message::new(
             ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,

@@ -92,7 +92,7 @@ fn address_fault(error: AddressError) -> String {
             "In a user name, password or parameter, write \"%\" as %25, \"/\" as %2F, \"?\" as %3F and \"@\" as %40."
         }
         AddressError::BadParameter => {
-            "Parameters have the form ?name=value&name=value. In a value, write \"&\" as %26."
+            "Parameters have the form ?name=value&name=value. Anywhere else, write \"&\" as %26 and \"=\" as %3D."
         }
         AddressError::UnknownParameter => {
             "The parameters of this store are user, password, password_file, sslmode, sslrootcert, sslcert and sslkey."

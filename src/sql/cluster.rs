@@ -1,7 +1,7 @@
 //! Setting up a cluster, and its slots.
 
 use pgrx::prelude::*;
-use snowflake_core::cluster::errand::{Errand, SlotRow};
+use snowflake_core::cluster::errand::{Caller, Errand, SlotRow};
 use snowflake_core::cluster::lease::Terms;
 use snowflake_core::settings::Numbering;
 
@@ -34,6 +34,11 @@ pub fn list(errand: Errand, action: &str) -> Option<&'static Shared> {
     listed.map_or_else(|error| error.raise_preventing(action), |_| Some(shared))
 }
 
+pub fn caller(shared: &Shared) -> Caller {
+    let granted_until = shared.lock().node.lease().grant.map(|grant| grant.until);
+    Caller { now: clock::wall(), granted_until }
+}
+
 pub fn change(action: &str, errand: impl FnOnce(&Shared, &Terms) -> Result<Errand, Error>) -> bool {
     let answer = writable()
         .and_then(|(shared, terms)| desk::ask(shared, Ask::Errand(errand(shared, &terms)?)));
@@ -44,8 +49,7 @@ pub fn change(action: &str, errand: impl FnOnce(&Shared, &Terms) -> Result<Erran
 fn snowflake_cluster_init(first_time: Option<bool>) -> bool {
     change("initialize the cluster", |shared, _| {
         let first_time = first_time.ok_or(Error::NullArgument("first_time"))?;
-        let holds_grant = shared.lock().node.lease().grant.is_some();
-        Ok(Errand::Init { first_time, holds_grant, now: clock::wall() })
+        Ok(Errand::Init { first_time, caller: caller(shared) })
     })
 }
 

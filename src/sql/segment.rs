@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pgrx::prelude::*;
-use snowflake_core::cluster::errand::Errand;
+use snowflake_core::cluster::errand::{Errand, SegmentRow};
 use snowflake_core::cluster::segment::{Dispenser, MAX_STEP, SegmentName};
 
 use super::call_site::CallSite;
@@ -35,7 +35,9 @@ fn snowflake_segment_create<'a>(
         if !(0..i64::MAX).contains(&start) || !(1..=MAX_STEP).contains(&step) {
             return Err(Error::SegmentBounds { start, step });
         }
-        Ok(Errand::CreateSegment { name, start, step, seen: shared.lock().desk.seen(&name) })
+        let (counter, seen) =
+            (SegmentRow { name, next: start, step }, shared.lock().desk.seen(&name));
+        Ok(Errand::CreateSegment { counter, seen, caller: cluster::caller(shared) })
     });
 }
 

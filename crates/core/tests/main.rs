@@ -1,11 +1,13 @@
 //! Known values and seeded properties. `PROPTEST_RNG_SEED` and `PROPTEST_CASES` widen the search.
 
+mod addresses;
 mod backfill;
 mod bounds;
 mod clock_rule;
 mod digits;
 mod horizon_file;
 mod layouts;
+mod records;
 mod scramble;
 mod settings;
 mod simulation;

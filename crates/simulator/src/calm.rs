@@ -8,7 +8,7 @@ use snowflake_core::cluster::records;
 
 use crate::Verdict;
 use crate::host::Host;
-use crate::world::{SERVERS, World};
+use crate::world::{SERVERS, Server, World};
 
 /// Enough for any one round, with its writes.
 const STEPS: u32 = 60;
@@ -88,15 +88,19 @@ impl World {
             |world: &Self| records::tenancy(&world.surroundings.store.records, &key).ok().flatten();
         match drill {
             0 => {
+                // A clock that was ahead has used the slot further.
+                let Server { host, process } = &self.servers[at];
+                let used = process.iter().map(|it| it.used_until(host).max(it.started_at)).max();
                 self.stop_cleanly(at)?;
-                let reach = self.terms.lead + snowflake_core::horizon::REACH;
-                let now = self.surroundings.now_on(&self.servers[at].host).wall;
-                if !tenancy(self)
-                    .is_some_and(|it| it.owner.is_none() && it.granted_until <= now.plus(reach * 2))
-                {
+                if !tenancy(self).is_some_and(|it| {
+                    it.owner.is_none() && Some(it.granted_until) <= used.max(Some(it.granted_after))
+                }) {
                     return Err(format!("a clean stop left {:?}", tenancy(self)));
                 }
-                self.pass(reach);
+                let now = self.surroundings.now_on(&self.servers[at].host).wall;
+                self.pass(
+                    used.map_or(Duration::ZERO, |used| used.since(now)) + Duration::from_secs(1),
+                );
             }
             1 => {
                 self.surroundings.store.is_down = true;

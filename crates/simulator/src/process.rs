@@ -32,6 +32,7 @@ enum Call {
 pub struct Process {
     pub node: Node,
     pub demand: Demand,
+    pub started_at: WallTime,
     pub has_exited: bool,
     pub segments: Segments,
     word: Word,
@@ -58,6 +59,7 @@ impl Process {
         Self {
             node,
             demand,
+            started_at: now.wall,
             has_exited: false,
             segments: Segments::default(),
             word,

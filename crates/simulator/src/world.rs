@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
-use snowflake_core::cluster::errand::{Errand, Run, Step};
+use snowflake_core::cluster::errand::{Caller, Errand, Run, SegmentRow, Step};
 use snowflake_core::cluster::keys::Cluster;
 use snowflake_core::cluster::lease::{Now, Role, Terms};
 use snowflake_core::cluster::store::Snapshot;
@@ -79,7 +79,7 @@ impl World {
             layout,
             elapsed: Duration::ZERO,
             store: Store::default(),
-            reserved_below: 1,
+            reserved_below: 2,
             checker: Checker::new(layout),
             tally: Tally::default(),
         };
@@ -168,11 +168,15 @@ impl World {
 
     /// What the manual says to do in a new cluster, and after a loss of data.
     pub fn set_up(&mut self, at: usize, first_time: bool) -> Verdict {
-        self.call(at, |now| Errand::Init { first_time, holds_grant: false, now })?;
+        let caller = |now| Caller { now, granted_until: None };
+        self.call(at, |now| Errand::Init { first_time, caller: caller(now) })?;
         let processes = self.servers.iter().filter_map(|server| server.process.as_ref());
         let seen = processes.map(|process| process.segments.seen()).max().unwrap_or(0);
-        let (start, step) = (self.surroundings.reserved_below, self.step);
-        self.call(at, |_| Errand::CreateSegment { name: segments::name(), start, step, seen })
-            .map(drop)
+        let counter = SegmentRow {
+            name: segments::name(),
+            next: self.surroundings.reserved_below,
+            step: self.step,
+        };
+        self.call(at, |now| Errand::CreateSegment { counter, seen, caller: caller(now) }).map(drop)
     }
 }

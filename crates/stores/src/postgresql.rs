@@ -23,16 +23,21 @@ const READ: &str =
 /// The digit 0 is the character after the slash.
 const LIST: &str = "SELECT key, version, value FROM snowflake_id_coordinator.records
     WHERE key > ($1 || '/') COLLATE \"C\" AND key < ($1 || '0') COLLATE \"C\"";
-// Settings are made inside the statement, where they hold behind a pooler too. Without the timeout,
-// abandoned retries would queue up behind a commit that waits for its standby.
+/// Without it, abandoned statements would queue up behind a lock and use up the server's connections.
+const SET_UP: &str = "SET lock_timeout = '2s'";
+/// Spares the coordinator's log an error for each read while there is no table.
+const HAS_TABLE: &str =
+    "SELECT WHERE pg_catalog.to_regclass('snowflake_id_coordinator.records') IS NOT NULL";
+// These settings are made inside the statement, where they hold behind a pooler too. A commit that
+// gives up on its standby says so only in a warning.
 const INSERT: &str = "INSERT INTO snowflake_id_coordinator.records (key, version, value)
-    SELECT $1, 1, $2 WHERE pg_catalog.set_config('lock_timeout', '2s', true) IS NOT NULL
-    ON CONFLICT DO NOTHING
-    RETURNING pg_catalog.set_config('synchronous_commit', 'on', true)";
+    VALUES ($1, 1, $2) ON CONFLICT DO NOTHING
+    RETURNING pg_catalog.set_config('synchronous_commit', 'on', true),
+              pg_catalog.set_config('client_min_messages', 'warning', false)";
 const UPDATE: &str = "UPDATE snowflake_id_coordinator.records SET version = version + 1, value = $2
     WHERE key = $1 AND version = $3 AND value = $4
-      AND pg_catalog.set_config('lock_timeout', '2s', true) IS NOT NULL
-    RETURNING pg_catalog.set_config('synchronous_commit', 'on', true)";
+    RETURNING pg_catalog.set_config('synchronous_commit', 'on', true),
+              pg_catalog.set_config('client_min_messages', 'warning', false)";
 
 const NO_TABLE: [&str; 2] = ["42P01", "3F000"];
 /// Another server wrote the row first, under a stricter isolation level, or made the table first.
@@ -41,7 +46,10 @@ const NOT_ALLOWED: &str = "42501";
 
 pub struct PostgreSql {
     address: Address,
+    /// The first is the one that last worked, so that a host that hangs is not waited for again.
+    uris: Vec<String>,
     connection: Option<(Connection, Instant)>,
+    has_table: bool,
 }
 
 enum Problem {
@@ -52,23 +60,41 @@ enum Problem {
 
 impl PostgreSql {
     pub fn new(address: &Address) -> Self {
-        Self { address: address.clone(), connection: None }
+        Self {
+            address: address.clone(),
+            uris: address.libpq_uris(),
+            connection: None,
+            has_table: false,
+        }
     }
 
-    fn connect(&self) -> Result<Connection, StoreError> {
-        let (uri, timeout) = (self.address.libpq_uri(), DEADLINE.as_secs().to_string());
+    fn connect(&mut self) -> Result<Connection, StoreError> {
+        let mut result = self.connect_to(&self.uris[0]);
+        for _ in 1..self.uris.len() {
+            let Err(earlier) = result else { break };
+            self.uris.rotate_left(1);
+            result = self.connect_to(&self.uris[0]).map_err(|error| error.or(Some(earlier)));
+        }
+        result
+    }
+
+    fn connect_to(&self, uri: &str) -> Result<Connection, StoreError> {
+        let timeout = DEADLINE.as_secs().to_string();
         let password = files::password(&self.address)?;
         let secrets: Vec<_> = self.address.other_secrets().collect();
         let mut options = vec![
             ("connect_timeout", timeout.as_str()),
             ("fallback_application_name", "snowflake_id"),
-            ("dbname", &uri),
+            ("dbname", uri),
             ("target_session_attrs", "read-write"),
             ("client_encoding", "UTF8"),
         ];
         options.extend(password.as_deref().map(|password| ("password", password)));
         options.extend(secrets.iter().map(|(name, value)| (*name, value.as_str())));
-        Connection::open(&options).map_err(|failure| {
+        let set_up = |mut connection: Connection| {
+            connection.query(SET_UP, &[], DEADLINE).map(|_| connection)
+        };
+        Connection::open(&options).and_then(set_up).map_err(|failure| {
             // libpq gives no SQLSTATE here. It has a line for each attempt, and advice indented.
             let mut lines = failure.message.lines().filter(|line| !line.starts_with('\t'));
             match lines.clone().find(|line| line.contains("authentication failed")) {
@@ -85,6 +111,7 @@ impl PostgreSql {
             None => (self.connect().map_err(Problem::Other)?, Instant::now()),
         };
         let rows = connection.query(sql, arguments, DEADLINE).map_err(classify);
+        self.has_table &= !matches!(rows, Err(Problem::NoTable));
         // Any other failure may mean that the host has gone, or is no longer the writable one.
         if !matches!(rows, Err(Problem::Other(_))) {
             self.connection = Some((connection, opened));
@@ -92,13 +119,18 @@ impl PostgreSql {
         rows
     }
 
+    fn check_table(&mut self) -> Result<(), Problem> {
+        self.has_table = self.has_table || !self.query(HAS_TABLE, &[])?.is_empty();
+        if self.has_table { Ok(()) } else { Err(Problem::NoTable) }
+    }
+
     fn read_once(&mut self, scopes: &[Scope]) -> Result<Snapshot, StoreError> {
         let mut snapshot = Snapshot::new();
         for scope in scopes {
-            let rows = match scope {
+            let rows = self.check_table().and_then(|()| match scope {
                 Scope::Record(key) => self.query(READ, &[key.as_str()]),
                 Scope::Below(key) => self.query(LIST, &[key.as_str()]),
-            };
+            });
             let rows = match rows {
                 Ok(rows) => rows,
                 Err(Problem::NoTable) => continue,
@@ -133,7 +165,7 @@ impl Store for PostgreSql {
                     (entry.version.to_string(), String::from_utf8_lossy(&entry.value));
                 self.query(UPDATE, &[key, value, &version, &old])
             }
-            None => match self.query(INSERT, &[key, value]) {
+            None => match self.check_table().and_then(|()| self.query(INSERT, &[key, value])) {
                 Err(Problem::NoTable) => {
                     self.query(CREATE, &[]).and_then(|_| self.query(INSERT, &[key, value]))
                 }

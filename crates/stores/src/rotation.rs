@@ -87,6 +87,7 @@ impl<C: Client> Store for Rotation<C> {
     fn read(&mut self, scopes: &[Scope]) -> Result<Snapshot, StoreError> {
         // A connection that was open may only have gone stale, so its endpoint gets a second turn.
         let mut attempts = self.endpoints.len() + usize::from(self.client.is_some());
+        let mut failure = None;
         loop {
             let result = self.call(async |client| {
                 let mut snapshot = Snapshot::new();
@@ -96,8 +97,9 @@ impl<C: Client> Store for Rotation<C> {
                 Ok(snapshot)
             });
             attempts -= 1;
-            if result.is_ok() || attempts == 0 {
-                return result;
+            match result.map_err(|error| error.or(failure)) {
+                Err(error) if attempts > 0 => failure = Some(error),
+                result => return result,
             }
         }
     }

@@ -2,15 +2,14 @@
 
 use snowflake_core::cluster::keys::ROOT;
 use snowflake_core::cluster::store::{Entry, Fault, Outcome, Scope, Snapshot, StoreError, Write};
-use zookeeper_client::{Acls, CreateMode, CreateOptions, Error, TlsOptions};
+use zookeeper_client::{Acl, Acls, CreateMode, Error, TlsOptions};
 
 use crate::DEADLINE;
 use crate::rotation::{Client, Credentials, Pems, unreachable};
 
 pub struct ZooKeeper {
     client: zookeeper_client::Client,
-    /// With a login, nobody else may read or change what it creates.
-    create: CreateOptions<'static>,
+    user: Option<String>,
 }
 
 impl Client for ZooKeeper {
@@ -20,10 +19,8 @@ impl Client for ZooKeeper {
         let mut connector = zookeeper_client::Client::connector()
             .with_session_timeout(DEADLINE * 5)
             .with_fail_eagerly();
-        let mut acls = Acls::anyone_all();
-        if let Some((user, password)) = credentials.login {
+        if let Some((user, password)) = &credentials.login {
             connector = connector.with_auth("digest", format!("{user}:{password}").as_bytes());
-            acls = Acls::creator_all();
         }
         let client = match credentials.pems {
             None => connector.connect(endpoint).await,
@@ -40,7 +37,7 @@ impl Client for ZooKeeper {
         };
         Ok(Self {
             client: client.map_err(classify)?,
-            create: CreateMode::Persistent.with_acls(acls),
+            user: credentials.login.map(|(user, _)| user),
         })
     }
 
@@ -101,17 +98,44 @@ impl ZooKeeper {
     }
 
     async fn create(&self, path: &str, value: &[u8]) -> Result<(), Error> {
-        match self.client.create(path, value, &self.create).await {
-            Err(Error::NoNode) => {}
-            created => return created.map(drop),
-        }
         // The root is shared with other clusters, which may have other logins.
         if self.client.check_stat(ROOT).await?.is_none() {
             self.client.mkdir(ROOT, &CreateMode::Persistent.with_acls(Acls::anyone_all())).await?;
         }
-        let parent = path.rsplit_once('/').map_or(ROOT, |(parent, _)| parent);
-        self.client.mkdir(parent, &self.create).await?;
-        self.client.create(path, value, &self.create).await.map(drop)
+        let top = path.match_indices('/').nth(2).map_or(path, |(at, _)| &path[..at]);
+        let acls = match &self.user {
+            Some(user) => self.acls_for(user, top).await?,
+            None => Acls::anyone_all().to_vec(),
+        };
+        let options = CreateMode::Persistent.with_acls(Acls::new(&acls));
+        self.client
+            .mkdir(path.rsplit_once('/').map_or(top, |(parent, _)| parent), &options)
+            .await?;
+        self.client.create(path, value, &options).await.map(drop)
+    }
+
+    /// Rights for this login alone. ZooKeeper's own "creator" also covers the client's certificate,
+    /// and the password would then count for nothing. The cluster's top node shows the login's hash.
+    async fn acls_for(&self, user: &str, top: &str) -> Result<Vec<Acl>, Error> {
+        let is_new = match self.client.check_stat(top).await? {
+            Some(_) => false,
+            None => {
+                let options = CreateMode::Persistent.with_acls(Acls::creator_all());
+                self.client.create(top, &[], &options).await.map(|_| true)?
+            }
+        };
+        let (mut acls, _) = self.client.get_acl(top).await?;
+        // The hash reads "x" for those who may not administer the node.
+        let is_own =
+            |id: &str| id.split_once(':').is_some_and(|(name, hash)| name == user && hash != "x");
+        acls.retain(|acl| acl.scheme() == "digest" && is_own(acl.id()));
+        if acls.is_empty() {
+            return Ok(Acls::creator_all().to_vec());
+        }
+        if is_new {
+            self.client.set_acl(top, &acls, None).await?;
+        }
+        Ok(acls)
     }
 
     /// ZooKeeper compares only versions, which start again after a loss of data. No session

@@ -1,6 +1,6 @@
 //! TLS, passwords, and addresses that are wrong.
 
-use snowflake_tests::{Coordinator, Server, StoreKind, assert_distinct};
+use snowflake_tests::{Coordinator, Server, StoreKind, assert_distinct, free_endpoint};
 
 use super::{comes_to_refuse, member};
 
@@ -25,9 +25,12 @@ fn tls_and_a_password(kind: StoreKind) {
     let coordinator = Coordinator::start_secured(kind);
     let file = |name| coordinator.file(name).display().to_string();
     let secured = |authority| {
+        // With a second endpoint that is dead, and must not hide the first one's answer.
+        let endpoints = format!("{},{}", coordinator.endpoint(), free_endpoint());
+        let endpoints = if authority == "ca.crt" { endpoints } else { coordinator.endpoint() };
         format!(
             "{}?sslmode=verify-full&sslrootcert={}&sslcert={}&sslkey={}",
-            coordinator.address(),
+            coordinator.address().replace(&coordinator.endpoint(), &endpoints),
             file(authority),
             file("client.crt"),
             file("client.key")
@@ -39,6 +42,9 @@ fn tls_and_a_password(kind: StoreKind) {
     let inline = member(&with_password(secured("ca.crt")), &[]).ready();
     inline.connect().run("SELECT snowflake_cluster_init(true)");
     let mut ids = inline.connect().insert(100);
+    let statement =
+        format!("SET snowflake_id.coordinator = '{}'", with_password(secured("ca.crt")));
+    inline.connect().refuses(&statement, "55P02", &["restart"]);
     inline.reload();
     inline.wait_for_log("reloading configuration");
     assert!(inline.connect().text("SHOW snowflake_id.coordinator").contains("//ids:***@127."));
@@ -69,6 +75,7 @@ fn a_wrong_address_stops_ids_and_shows_no_password() {
         ("etcd://me:hunter2/x@127.0.0.1:1", "%2F"),
         ("postgresql://me:hunter2%@127.0.0.1:1/db", "%25"),
         ("zookeeper://127.0.0.1:1?passwd=hunter2", "The parameters of this store"),
+        ("postgresql://127.0.0.1:1/db&password=hunter2", "%3D"),
         ("etcd://me:hunter2@127.0.0.1:1?sslmode=prefer", "verify-full"),
     ] {
         let statement = format!("ALTER SYSTEM SET snowflake_id.coordinator = '{address}'");

@@ -1,5 +1,8 @@
 //! Standbys that share their primary's settings.
 
+use std::fs;
+use std::process::Command;
+
 use snowflake_tests::{Server, StoreKind};
 
 use super::Fleet;
@@ -41,4 +44,24 @@ fn a_promoted_standby_stands_in_for_a_machine_that_is_taken() {
     standby.connect().run("SELECT snowflake_cluster_release(3, 5, force => true)");
     standby.restart();
     assert_eq!(fleet.insert(&standby), 5);
+}
+
+#[test]
+fn a_backup_that_is_restored_in_place_does_not_revive_its_grant() {
+    let (mut fleet, mut server) = Fleet::start(StoreKind::Etcd, &[]);
+    let lease = fs::read(server.path("data/snowflake_id.lease")).unwrap();
+    let backup = server.base_backup();
+    server.stop();
+    let successor = fleet.member().ready();
+    assert_eq!(fleet.insert(&successor), 0);
+    fleet.coordinator.kill();
+
+    // Over the old files, so that every directory stays the same one.
+    let (from, to) = (backup.data().join("."), server.data());
+    assert!(Command::new("cp").arg("-a").arg(from).arg(to).status().unwrap().success());
+    server.write("data/snowflake_id.lease", lease);
+    server.start();
+    server.connect().refuses_id("58000", &[]);
+    fleet.coordinator.restart();
+    assert_eq!(fleet.insert_when_held(&server), 1);
 }

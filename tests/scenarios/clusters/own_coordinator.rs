@@ -53,7 +53,8 @@ fn only_the_writable_host_is_used_and_a_failover_is_followed() {
 
 #[test]
 fn a_claim_counts_only_once_the_synchronous_standby_has_it() {
-    let mut store = plain_server().with_settings(&[("synchronous_commit", "off")]);
+    let mut store = plain_server()
+        .with_settings(&[("synchronous_commit", "off"), ("client_min_messages", "error")]);
     let address = format!("postgresql://postgres@{}/postgres", store.listen_on_tcp());
     store.start();
     let mut server = member(&address, &[]).ready();
@@ -68,4 +69,18 @@ fn a_claim_counts_only_once_the_synchronous_standby_has_it() {
     assert_eq!(comes_to_refuse(&mut server.connect(), "58000", &["unreachable"]), [0; 0]);
     store.unset("synchronous_standby_names").reload();
     server.connect().wait_for_status("lease_state, machine", "held|0");
+}
+
+#[test]
+fn a_locked_table_does_not_use_up_the_connections() {
+    let mut store = plain_server();
+    let address = format!("postgresql://postgres@{}/postgres", store.listen_on_tcp());
+    store.start();
+    let server = member(&address, &[]).ready();
+    server.connect().run("SELECT snowflake_cluster_init(true), snowflake_next()");
+    assert!(!store.log().contains("does not exist"));
+    let mut locker = store.connect();
+    locker.run("BEGIN; LOCK snowflake_id_coordinator.records");
+    store.wait_for_log("canceling statement due to lock timeout");
+    server.connect().wait_for_status("state, lease_state", "ready|at risk");
 }

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use snowflake_tests::{Coordinator, Server, StoreKind, assert_distinct, assert_rising};
+use snowflake_tests::{Coordinator, Load, Server, StoreKind, assert_distinct, assert_rising};
 
 use super::{Fleet, member};
 
@@ -73,6 +73,7 @@ fn an_outage_a_crash_and_a_wipe(kind: StoreKind) {
     session.refuses(&take("orders", 1), "55000", &["\"orders\" is missing", "401"]);
     assert_eq!(session.text("TABLE snowflake_segments"), "orders|||0|401");
     session.refuses("SELECT snowflake_segment_create('orders')", "22023", &["would repeat values"]);
+    session.refuses("SELECT snowflake_segment_create('unseen')", "22023", &["may have existed"]);
     session.run("SELECT snowflake_segment_create('orders', 401, 1)");
     values.extend(session.numbers(&take("orders", 2)));
 
@@ -109,7 +110,9 @@ fn names_are_data_and_limits_are_stated() {
 
     session.run("SELECT snowflake_segment_create('\u{e9}', 5)");
     session.run("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
-    assert_eq!(server.connect_to("latin").create_extension().number(&take("\u{e9}", 1)), 5);
+    let mut latin = server.connect_to("latin");
+    assert_eq!(latin.create_extension().number(&take("\u{e9}", 1)), 5);
+    assert_eq!(latin.number("SELECT count(name) FROM snowflake_segments"), 8);
 
     let long = format!("('{}')", "\u{e9}".repeat(32));
     for (arguments, code, words) in [
@@ -137,4 +140,15 @@ fn names_are_data_and_limits_are_stated() {
         "25006",
         &["read-only"],
     );
+}
+
+#[test]
+fn many_callers_share_a_small_step() {
+    let (_fleet, server) = Fleet::start(StoreKind::Etcd, &[]);
+    server.connect().run(
+        "SELECT snowflake_segment_create('pairs', step => 2);
+         ALTER TABLE t ALTER id SET DEFAULT snowflake_segment_next('pairs')",
+    );
+    let values = Load::start(&server, 24).finish_without_errors();
+    values.iter().for_each(|values| assert_rising(values));
 }

@@ -184,3 +184,31 @@ fn a_cluster_has_one_layout_and_a_name() {
     session.refuses("SELECT snowflake_cluster_init(true)", "55000", &["another layout"]);
     member(&[]).connect().refuses_id("55000", &["no record of this cluster"]);
 }
+
+#[test]
+fn force_spares_the_ids_of_a_holder_whose_clock_was_ahead() {
+    let (mut fleet, mut dead) = Fleet::start(StoreKind::Etcd, &ONE_SLOT);
+    dead.set_clock(3600.0);
+    dead.connect().wait_for_status("lease_until > now() + '23h 30min'", "t");
+    fleet.insert(&dead);
+    dead.crash();
+    let successor = fleet.member().ready();
+    let mut session = successor.connect();
+    session.run("SELECT snowflake_cluster_release(0, 0, force => true)");
+    let above =
+        format!("SELECT granted_until > snowflake_time({}) FROM snowflake_nodes", fleet.ids[199]);
+    assert_eq!(session.text(&above), "t");
+}
+
+#[test]
+fn a_server_that_comes_back_asks_before_it_uses_its_saved_grant() {
+    let (mut fleet, mut absent) = Fleet::start(StoreKind::Etcd, &ONE_SLOT);
+    absent.crash();
+    let successor = fleet.member().ready();
+    successor.connect().run("SELECT snowflake_cluster_release(0, 0, force => true)");
+    fleet.insert_when_held(&successor);
+    // Past its horizon, so that only the lease holds it back.
+    absent.set_clock(5.0);
+    absent.start();
+    absent.connect().refuses_id("58000", &[]);
+}

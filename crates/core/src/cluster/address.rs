@@ -86,6 +86,10 @@ impl Address {
         if path.contains(['@', '?']) || endpoints.contains('?') {
             return Err(AddressError::BadEscape);
         }
+        // And this a parameter after the wrong separator, which might be `password`.
+        if [user, endpoints, path].iter().any(|part| part.contains('=')) {
+            return Err(AddressError::BadParameter);
+        }
         let mut address = Self {
             kind,
             password: None,
@@ -165,16 +169,22 @@ impl Address {
         Ok(is_on.then_some(Tls { authorities, certificate_and_key: certificate.zip(key) }))
     }
 
-    /// Without any secret, because libpq quotes a URI that it rejects.
-    pub fn libpq_uri(&self) -> String {
-        self.assemble("", |name, value| match name {
-            "password" | "password_file" => None,
-            "sslmode" => Some(value.to_ascii_lowercase()),
-            name => (!is_secret(name)).then(|| value.into()),
-        })
+    /// One for each host, unless parameters name hosts or ports too. They hold no secret, because
+    /// libpq quotes a URI that it rejects.
+    pub fn libpq_uris(&self) -> Vec<String> {
+        let is_whole =
+            ["host", "hostaddr", "port"].iter().any(|name| self.parameter(name).is_some());
+        let uri = |endpoints| {
+            self.assemble(endpoints, "", |name, value| match name {
+                "password_file" => None,
+                "sslmode" => Some(value.to_ascii_lowercase()),
+                name => (!is_secret(name)).then(|| value.into()),
+            })
+        };
+        self.endpoints.chunks(if is_whole { self.endpoints.len() } else { 1 }).map(uri).collect()
     }
 
-    /// The parameters that `libpq_uri` leaves out, other than the password.
+    /// The parameters that `libpq_uris` leaves out, other than the password.
     pub fn other_secrets(&self) -> impl Iterator<Item = (&str, String)> {
         let names = self.parameters.iter().map(|(name, _)| name.as_str());
         names
@@ -182,12 +192,17 @@ impl Address {
             .filter_map(|name| Some((name, self.parameter(name)?)))
     }
 
-    fn assemble(&self, password: &str, value: impl Fn(&str, &str) -> Option<String>) -> String {
+    fn assemble(
+        &self,
+        endpoints: &[(String, String)],
+        password: &str,
+        value: impl Fn(&str, &str) -> Option<String>,
+    ) -> String {
         let joined = |(host, port): &(String, String)| match port.as_str() {
             "" => host.clone(),
             port => format!("{host}:{port}"),
         };
-        let endpoints: Vec<_> = self.endpoints.iter().map(joined).collect();
+        let endpoints: Vec<_> = endpoints.iter().map(joined).collect();
         let parameters: Vec<_> = (self.parameters.iter())
             .filter_map(|(name, given)| Some(format!("{name}={}", value(name, given)?)))
             .collect();
@@ -217,8 +232,9 @@ pub fn shown(text: &str) -> String {
         return text.into();
     }
     let password = if in_login { format!(":{MASK}") } else { String::new() };
-    address
-        .assemble(&password, |name, value| Some(if is_secret(name) { MASK } else { value }.into()))
+    address.assemble(&address.endpoints, &password, |name, value| {
+        Some(if is_secret(name) { MASK } else { value }.into())
+    })
 }
 
 /// Loosely, so that a misspelt `passwd` is hidden too.
@@ -255,7 +271,8 @@ fn parameters(query: &str) -> Result<Vec<(String, String)>, AddressError> {
     let parameter = |text: &str| {
         let (name, value) = text.split_once('=').ok_or(AddressError::BadParameter)?;
         let name = decode(name.trim())?.to_ascii_lowercase();
-        if !name.chars().all(|c| c.is_ascii_alphabetic() || c == '_') {
+        let is_name = name.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+        if !is_name || (value.contains('=') && !is_secret(&name)) {
             return Err(AddressError::BadParameter);
         }
         decode(value)?;

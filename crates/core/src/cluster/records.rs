@@ -53,6 +53,8 @@ pub struct Owner {
     pub token: Token,
     pub host: String,
     pub port: u16,
+    /// By the owner's clock.
+    pub renewed_at: WallTime,
 }
 
 impl Owner {

@@ -52,6 +52,13 @@ pub enum Fault {
     BadFile,
 }
 
+impl StoreError {
+    /// Of two endpoints' errors, the one that says more: a dead endpoint must not hide a wrong password.
+    pub fn or(self, earlier: Option<Self>) -> Self {
+        earlier.filter(|earlier| earlier.fault != Fault::Unreachable).unwrap_or(self)
+    }
+}
+
 impl Fault {
     pub fn because(self, remark: impl std::fmt::Display) -> StoreError {
         StoreError { fault: self, remark: Remark::of(&remark.to_string()) }

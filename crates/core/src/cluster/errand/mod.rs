@@ -23,8 +23,7 @@ pub const MAX_LISTED_SLOTS: usize = 4096;
 pub enum Errand {
     Init {
         first_time: bool,
-        holds_grant: bool,
-        now: WallTime,
+        caller: Caller,
     },
     Release {
         number: NodeNumber,
@@ -34,18 +33,24 @@ pub enum Errand {
     ListSlots,
     /// `seen` is how far this server has seen the counter rise.
     CreateSegment {
-        name: SegmentName,
-        start: i64,
-        step: i64,
+        counter: SegmentRow,
         seen: i64,
+        caller: Caller,
     },
-    /// A block, or with a step of 1 a value for each of `callers`.
+    /// As many steps as give each of `callers` a value. With none, fetches ahead.
     Reserve {
         name: SegmentName,
         callers: i64,
         seen: i64,
     },
     ListSegments,
+}
+
+/// The server that an errand comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Caller {
+    pub now: WallTime,
+    pub granted_until: Option<WallTime>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,6 +102,7 @@ pub enum ErrandError {
         name: SegmentName,
         seen: i64,
     },
+    StartAfterLoss(SegmentName),
     SegmentUsedUp(SegmentName),
     TooManySegments,
 }
@@ -115,10 +121,12 @@ impl Errand {
         let charter = Scope::Record(cluster.charter());
         match self {
             // The cluster's record last, or the slots taken after a rival's call would seem to lack it.
-            Self::Init { .. } => vec![Scope::Below(cluster.root()), charter],
+            Self::Init { .. } | Self::CreateSegment { .. } => {
+                vec![Scope::Below(cluster.root()), charter]
+            }
             Self::Release { number, .. } => vec![Scope::Record(cluster.slot(*number)), charter],
             Self::ListSlots => vec![Scope::Below(cluster.root())],
-            Self::CreateSegment { .. } | Self::ListSegments => {
+            Self::ListSegments => {
                 vec![Scope::Below(cluster.segments())]
             }
             Self::Reserve { name, .. } => vec![Scope::Record(cluster.segment(name))],
@@ -128,14 +136,10 @@ impl Errand {
     fn decide(&self, terms: &Terms, snapshot: &Snapshot, rng: &mut impl Rng) -> Decision {
         let mut context = Context { terms, snapshot, rng };
         match *self {
-            Self::Init { first_time, holds_grant, now } => {
-                context.init(first_time, holds_grant, now)
-            }
+            Self::Init { first_time, caller } => context.init(first_time, caller),
             Self::Release { number, force, now } => context.release(number, force, now),
             Self::ListSlots => Ok((None, Answer::Slots(context.slots()?))),
-            Self::CreateSegment { name, start, step, seen } => {
-                context.create(name, start, step, seen)
-            }
+            Self::CreateSegment { counter, seen, caller } => context.create(counter, seen, caller),
             Self::Reserve { name, callers, seen } => context.reserve(name, callers, seen),
             Self::ListSegments => Ok((None, Answer::Segments(context.segments()?))),
         }
@@ -149,18 +153,27 @@ struct Context<'a, R> {
 }
 
 impl<R: Rng> Context<'_, R> {
-    fn init(&mut self, first_time: bool, holds_grant: bool, now: WallTime) -> Decision {
+    /// Whether the cluster has ever been in use, as far as the store and the caller show.
+    fn has_past(&self, caller: Caller) -> bool {
+        let has_slots = self.snapshot.keys().any(|key| self.terms.cluster.slot_at(key).is_some());
+        has_slots || caller.granted_until.is_some()
+    }
+
+    fn init(&mut self, first_time: bool, caller: Caller) -> Decision {
         let Terms { cluster, layout, .. } = *self.terms;
         match records::charter(self.snapshot, &cluster.charter(), layout) {
             Ok(_) => return Ok((None, Answer::Done(false))),
             Err(Trouble::NoCluster) => {}
             Err(trouble) => return Err(trouble.into()),
         }
-        let has_slots = self.snapshot.keys().any(|key| cluster.slot_at(key).is_some());
-        if first_time && (holds_grant || has_slots) {
+        if first_time && self.has_past(caller) {
             return Err(ErrandError::NotFirstTime);
         }
-        let closed_until = (!first_time).then(|| self.terms.grant_end(now).plus(self.terms.skew()));
+        // Known grants count too: the forgotten ones may date from a longer lease than today's.
+        let known = self.slots().unwrap_or_default().into_iter().map(|row| row.granted_until);
+        let longest =
+            known.chain(caller.granted_until).fold(self.terms.grant_end(caller.now), WallTime::max);
+        let closed_until = (!first_time).then(|| longest.plus(self.terms.skew()));
         let charter = Charter { layout, closed_until };
         let write = records::replace(self.snapshot, cluster.charter(), &charter, self.rng);
         Ok((Some(write), Answer::Done(true)))
@@ -186,11 +199,15 @@ impl<R: Rng> Context<'_, R> {
         }
         let Tenancy { owner, granted_after, granted_until: until } = tenancy;
         if until >= now && !force {
-            let holder = owner.map(|owner| owner.holder());
+            let holder = owner.as_ref().map(|owner| owner.holder());
             return Err(ErrandError::StillGranted { number, holder, until });
         }
-        // A holder that is dead by now has issued nothing later than this.
-        let granted_until = until.min(now.plus(lead)).max(granted_after);
+        // A dead holder's clock got no further than this one, unless its record shows it to have
+        // been ahead. Then it stopped before its next renewal.
+        let ahead = owner.map(|owner| owner.renewed_at).filter(|time| *time > now);
+        let died =
+            ahead.map_or(now, |time| time.plus(self.terms.renewal_interval() + self.terms.skew()));
+        let granted_until = until.min(died.plus(lead)).max(granted_after);
         let slot = Slot::Granted(Tenancy { owner: None, granted_after, granted_until });
         Ok((Some(records::replace(self.snapshot, key, &slot, self.rng)), Answer::Done(true)))
     }
@@ -227,11 +244,20 @@ impl<R: Rng> Context<'_, R> {
     }
 
     /// Also mends a counter that this server knows to have been set back.
-    fn create(&mut self, name: SegmentName, start: i64, step: i64, seen: i64) -> Decision {
-        match self.segment_at(self.terms.cluster.segment(&name).as_str())? {
+    fn create(&mut self, counter: SegmentRow, seen: i64, caller: Caller) -> Decision {
+        let (cluster, SegmentRow { name, next: start, step }) = (self.terms.cluster, counter);
+        let has_lost_data = match records::find::<Charter>(self.snapshot, &cluster.charter())? {
+            Some(charter) => charter.closed_until >= Some(caller.now),
+            None => self.has_past(caller),
+        };
+        let prefix = format!("{}/", cluster.segments().as_str());
+        let count = self.snapshot.keys().filter(|key| key.starts_with(&prefix)).count();
+        match self.segment_at(cluster.segment(&name).as_str())? {
             Some(row) if row.next >= seen => Err(ErrandError::SegmentExists(name)),
             _ if start < seen => Err(ErrandError::StartTooLow { name, seen }),
-            None if self.snapshot.len() >= MAX_SEGMENTS => Err(ErrandError::TooManySegments),
+            // As a script would that creates whatever is missing.
+            None if start <= 1 && has_lost_data => Err(ErrandError::StartAfterLoss(name)),
+            None if count >= MAX_SEGMENTS => Err(ErrandError::TooManySegments),
             _ => Ok((Some(self.set_counter(name, start, step)), Answer::Done(true))),
         }
     }
@@ -246,9 +272,9 @@ impl<R: Rng> Context<'_, R> {
         if next == i64::MAX {
             return Err(ErrandError::SegmentUsedUp(name));
         }
-        let is_tickets = step == 1;
-        let end = next.saturating_add(if is_tickets { callers } else { step });
-        let block = Block { start: next, end, is_tickets };
+        let steps = if step == 1 { callers } else { (callers - 1).max(0) / step + 1 };
+        let end = next.saturating_add(steps * step);
+        let block = Block { start: next, end, is_tickets: step == 1 };
         Ok((Some(self.set_counter(name, end, step)), Answer::Block(block)))
     }
 

@@ -77,11 +77,13 @@ pub struct Lease {
     asked_at: MonotonicTime,
     /// Until the first grant after a promotion.
     is_just_promoted: bool,
+    /// Whether a round has come to an end since the start.
+    is_checked: bool,
     /// Slots that may still bear this server's token, and that it does not use.
     strays: BTreeSet<NodeNumber>,
     shunned: Vec<Behind>,
-    /// A grant from before this start, and the clock at the start. If the data directory was put
-    /// back from a backup, its horizon does not show how far that grant was used.
+    /// A grant from before this start, and the clock at the start. If the horizon file was removed
+    /// or put back from a backup, it does not show how far that grant was used.
     inherited: Option<(NodeNumber, WallTime)>,
     /// The next round then does the rest, which a slow store would otherwise never get to.
     has_just_renewed: bool,
@@ -98,7 +100,7 @@ impl Lease {
         mut rng: StdRng,
     ) -> Self {
         let mut saved = Saved::take_back(file, home, &demand.terms, &mut rng);
-        let inherited = saved.grant.map(|grant| (grant.number, now.wall));
+        let inherited = saved.grant.map(|grant| (grant.number, now.wall.min(grant.until)));
         if demand.role != Role::Primary {
             // The file may have come from a backup, and its grant been given up since.
             saved.grant = None;
@@ -112,7 +114,8 @@ impl Lease {
             backoff: Backoff::default(),
             trouble: None,
             asked_at: now.monotonic,
-            is_just_promoted: demand.role != Role::Primary,
+            is_just_promoted: matches!(demand.role, Role::Standby | Role::Promoted),
+            is_checked: false,
             strays: inherited.iter().map(|(number, _)| *number).collect(),
             shunned: Vec::new(),
             inherited,
@@ -230,6 +233,8 @@ impl Lease {
             self.strays.extend(before.map(|before| before.number));
             self.trouble = None;
         }
+        self.trouble.take_if(|trouble| matches!(trouble, Trouble::Store(_)));
+        self.is_checked = true;
         self.saved.previous = Some(grant.number);
         self.saved.stands_in_for = grant.stands_in_for;
         (self.file, self.is_just_promoted, self.has_just_renewed) = (File::Stale, false, true);
@@ -266,14 +271,17 @@ impl Lease {
 
     fn end_round(&mut self, pause: Duration, now: Now) {
         self.phase = if self.demand.is_stopping { Phase::Done } else { Phase::Resting };
-        self.next_round = now.monotonic.plus(pause);
+        (self.next_round, self.is_checked) = (now.monotonic.plus(pause), true);
         if matches!(self.file, File::Failed { .. }) {
             self.file = File::Stale;
         }
     }
 
     pub fn report(&self, now: Now) -> Report {
-        let (grant, terms) = (self.saved.grant, &self.demand.terms);
+        let terms = &self.demand.terms;
+        // Calls wait for a first lease, where they would fail under one that has ended.
+        let grant = self.saved.grant.filter(|grant| self.is_checked || grant.until >= now.wall);
+        let is_unchecked = grant.is_some() && !self.is_checked;
         let is_patient = !grant.is_some_and(|grant| terms.admit(&grant))
             && now.monotonic.since(self.asked_at) < FIRST_LEASE_PATIENCE;
         let trouble = self.trouble.filter(|trouble| {
@@ -293,6 +301,6 @@ impl Lease {
             _ => None,
         };
         let (token, answers) = (Some(self.saved.token), Some(self.demand.question()));
-        Report { grant, trouble, urgency, leaving, token, answers }
+        Report { grant, is_unchecked, trouble, urgency, leaving, token, answers }
     }
 }

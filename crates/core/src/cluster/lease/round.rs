@@ -54,7 +54,7 @@ impl Lease {
             }
             match charter.and_then(|charter| self.choose(&charter, &tenancies, now)) {
                 Ok(_) if self.demand.role == Role::Standby => return self.succeed(now),
-                Ok(grant) => return self.write_grant(grant, &snapshot),
+                Ok(grant) => return self.write_grant(grant, &snapshot, now),
                 Err(cause) if kept.is_none() => return self.fail(cause, now),
                 Err(cause) => trouble = Some(cause),
             }
@@ -71,7 +71,7 @@ impl Lease {
             let has_just_renewed = std::mem::take(&mut self.has_just_renewed);
             let is_due = !has_just_renewed && end.since(grant.until) >= terms.renewal_interval();
             if recorded < Some(grant.until) || (is_due && terms.admit(&grant)) {
-                return self.write_grant(Grant { until, ..grant }, &snapshot);
+                return self.write_grant(Grant { until, ..grant }, &snapshot, now);
             }
         }
         if let Some((number, Ok(tenancy))) =
@@ -119,11 +119,11 @@ impl Lease {
     }
 
     /// A slot without a record first gets a blank one, and the next round decides again.
-    fn write_grant(&mut self, grant: Grant, snapshot: &Snapshot) {
+    fn write_grant(&mut self, grant: Grant, snapshot: &Snapshot, now: Now) {
         let key = self.demand.terms.cluster.slot(grant.number);
         let grant = Some(grant).filter(|_| snapshot.contains_key(key.as_str()));
         let slot = grant.map_or(Slot::Blank, |grant| {
-            let owner = Some(self.saved.owner());
+            let owner = Some(self.saved.owner(now.wall));
             Slot::Granted(Tenancy { owner, granted_after: grant.after, granted_until: grant.until })
         });
         let write = records::replace(snapshot, key, &slot, &mut self.rng);

@@ -7,6 +7,7 @@ use super::{Grant, Terms};
 use crate::cluster::records::{self, Owner, Token};
 use crate::id::NodeNumber;
 use crate::layout::Layout;
+use crate::time::WallTime;
 
 /// What tells a data directory from a copy of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +15,7 @@ pub struct Home {
     pub host: String,
     pub port: u16,
     pub directory: String,
+    /// Of the subdirectory `global`, which is new even where a backup was unpacked in the old place.
     pub inode: u64,
     /// Nanoseconds since 1970, where the file system records it. Inodes are reused.
     pub born: Option<u64>,
@@ -57,7 +59,7 @@ impl Saved {
             })
     }
 
-    pub(super) fn owner(&self) -> Owner {
-        Owner { token: self.token, host: self.home.host.clone(), port: self.home.port }
+    pub(super) fn owner(&self, renewed_at: WallTime) -> Owner {
+        Owner { token: self.token, host: self.home.host.clone(), port: self.home.port, renewed_at }
     }
 }

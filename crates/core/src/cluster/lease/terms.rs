@@ -39,13 +39,13 @@ impl Terms {
         now.plus(self.lead + self.duration)
     }
 
-    /// How far the clocks may differ when a store loses its data. Nothing else relies on them.
+    /// How far the clocks may differ when a store loses its data.
     pub fn skew(&self) -> Duration {
         (self.duration / 4).min(Duration::from_secs(60))
     }
 
     /// Early, so that an outage finds nearly the whole lease still ahead.
-    pub(super) fn renewal_interval(&self) -> Duration {
+    pub(crate) fn renewal_interval(&self) -> Duration {
         (self.duration / 10).min(Duration::from_secs(300))
     }
 
@@ -70,6 +70,8 @@ pub enum Role {
     Standby,
     /// A primary that began as a standby.
     Promoted,
+    /// A primary that began from a base backup.
+    Restored,
 }
 
 /// The IDs of this number go on from a time that the clock is too far behind.
@@ -118,6 +120,8 @@ pub enum Urgency {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Report {
     pub grant: Option<Grant>,
+    /// The grant comes from the lease file, and the store has not yet had its say.
+    pub is_unchecked: bool,
     pub trouble: Option<Trouble>,
     /// Calm unless there is trouble.
     pub urgency: Urgency,
@@ -130,6 +134,7 @@ pub struct Report {
 impl Report {
     pub const NONE: Self = Self {
         grant: None,
+        is_unchecked: false,
         trouble: None,
         urgency: Urgency::Calm,
         leaving: None,

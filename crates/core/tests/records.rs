@@ -1,0 +1,89 @@
+//! The coordinator's formats. The files in `data/records-v1` are released: never change them.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use snowflake_core::cluster::keys::Cluster;
+use snowflake_core::cluster::lease::{Grant, Home, Saved};
+use snowflake_core::cluster::records::{
+    Charter, Counter, Owner, Slot, Tenancy, Token, decode, encode,
+};
+use snowflake_core::cluster::segment::SegmentName;
+use snowflake_core::id::NodeNumber;
+use snowflake_core::layout::Layout;
+use snowflake_core::time::WallTime;
+
+const NUMBER: NodeNumber = NodeNumber { region: 3, machine: 31 };
+
+fn token(hex: &str) -> Token {
+    hex.to_owned().try_into().unwrap()
+}
+
+#[track_caller]
+fn pin<T: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug>(file: &str, record: T) {
+    assert_eq!(encode(&record, token("2a")), file.trim_end());
+    assert_eq!(decode(file.as_bytes()), Ok(record));
+}
+
+#[test]
+fn version_1_is_read_and_written_as_released() {
+    let layout = Layout::parse("default").unwrap();
+    let time = |millis: i64| WallTime { unix_micros: (1_803_891_600_000 + millis) * 1000 };
+    let (token, after, until) =
+        (token("0123456789abcdef0123456789abcdef"), layout.epoch(), time(86_400_250));
+    let slot = |owner| Slot::Granted(Tenancy { owner, granted_after: after, granted_until: until });
+    let owner = Owner { token, host: "db1".into(), port: 5432, renewed_at: time(250) };
+
+    pin(
+        include_str!("data/records-v1/cluster.json"),
+        Charter { layout, closed_until: Some(time(86_460_000)) },
+    );
+    pin(include_str!("data/records-v1/blank-slot.json"), Slot::Blank);
+    pin(include_str!("data/records-v1/held-slot.json"), slot(Some(owner)));
+    pin(include_str!("data/records-v1/released-slot.json"), slot(None));
+    pin(
+        include_str!("data/records-v1/segment.json"),
+        Counter { name: "orders".into(), next: (1 << 53) + 1, step: 10_000 },
+    );
+    let born = Some(1_803_891_600_000_000_001);
+    let saved = Saved {
+        token,
+        home: Home { host: "db1".into(), port: 5432, directory: "/data".into(), inode: 77, born },
+        cluster: "default".into(),
+        layout,
+        previous: Some(NUMBER),
+        stands_in_for: Some(5),
+        grant: Some(Grant { number: NUMBER, after, until, stands_in_for: Some(5) }),
+    };
+    pin(include_str!("data/records-v1/lease-file.json"), saved);
+}
+
+#[test]
+fn a_record_that_lacks_a_field_is_never_read_as_free() {
+    for text in [
+        "",
+        "{}",
+        r#"{"format":0,"state":"blank"}"#,
+        r#"{"format":1}"#,
+        r#"{"format":1,"state":"granted","granted_after":"2020-01-01T00:00:00Z","granted_until":"2020-01-01T00:00:00Z"}"#,
+    ] {
+        assert_eq!(decode::<Slot>(text.as_bytes()), Err(None), "{text}");
+    }
+    assert_eq!(decode::<Charter>(br#"{"format":1,"layout":"default"}"#), Err(None));
+    assert_eq!(decode::<Slot>(br#"{"format":2,"state":"blank"}"#), Err(Some(2)));
+}
+
+#[test]
+fn keys_are_as_released() {
+    let cluster = Cluster::parse(" Shop-1 ").unwrap();
+    assert_eq!(cluster.charter().as_str(), "/id-generators/shop-1/cluster");
+    assert_eq!(cluster.slot(NUMBER).as_str(), "/id-generators/shop-1/3/31");
+    let name = SegmentName::new("../\u{e9}").unwrap();
+    assert_eq!(cluster.segment(&name).as_str(), "/id-generators/shop-1/segments/2e2e2fc3a9");
+    assert_eq!(cluster.slot_at("/id-generators/shop-1/3/31"), Some(NUMBER));
+    for key in ["shop-1/3/031", "shop-13/31", "shop-1/segments/31", "shop-1/3"] {
+        assert_eq!(cluster.slot_at(&format!("/id-generators/{key}")), None, "{key}");
+    }
+    for name in ["", "..", "a/b", "a b", &"x".repeat(64)] {
+        assert_eq!(Cluster::parse(name), None, "{name}");
+    }
+}
