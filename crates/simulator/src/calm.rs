@@ -66,7 +66,7 @@ impl World {
 
     fn grant(&self, at: usize) -> Verdict<Grant> {
         let grant = self.servers[at].process.as_ref().and_then(|process| process.node.grant());
-        grant.ok_or(format!("server {at} has no grant"))
+        grant.ok_or_else(|| format!("server {at} has no grant"))
     }
 
     fn stop_cleanly(&mut self, at: usize) -> Verdict {
@@ -117,7 +117,9 @@ impl World {
         }
         self.start(at);
         self.run(at, STEPS, false)?;
-        let after = self.grant(at).map_err(|fault| format!("after drill {drill}, {fault}"))?;
+        let after = self
+            .grant(at)
+            .map_err(|fault| format!("in drill {drill}, {fault}; it had {before:?}"))?;
         if after.number != before.number || tenancy(self).is_none_or(|it| it.owner.is_none()) {
             return Err(format!(
                 "in drill {drill}, {before:?} became {after:?}, with {:?}",

@@ -30,6 +30,7 @@ fn run_seed(seed: u64, tally: &mut Tally) -> Verdict {
 }
 
 /// Fails unless every kind of event occurred, since a run without them would show nothing.
+/// A single seed is a replay, and exempt.
 fn run(seeds: Range<u64>) -> Verdict<Tally> {
     let threads = thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let share = |first| {
@@ -45,8 +46,10 @@ fn run(seeds: Range<u64>) -> Verdict<Tally> {
         shares.try_for_each(|tally| tally.map(|tally| total.add(&tally)))
     })?;
     match Event::ALL.iter().find(|event| total.count(**event) == 0) {
-        Some(event) => Err(format!("no seed had the event {event:?}")),
-        None => Ok(total),
+        Some(event) if seeds.end - seeds.start != 1 => {
+            Err(format!("no seed had the event {event:?}"))
+        }
+        _ => Ok(total),
     }
 }
 

@@ -271,7 +271,8 @@ impl Lease {
 
     fn end_round(&mut self, pause: Duration, now: Now) {
         self.phase = if self.demand.is_stopping { Phase::Done } else { Phase::Resting };
-        (self.next_round, self.is_checked) = (now.monotonic.plus(pause), true);
+        self.next_round = now.monotonic.plus(pause);
+        (self.is_checked, self.has_just_renewed) = (true, false);
         if matches!(self.file, File::Failed { .. }) {
             self.file = File::Stale;
         }
