@@ -5,6 +5,7 @@ use std::time::Duration;
 use rand::RngExt;
 use snowflake_core::cluster::lease::{Grant, Role};
 use snowflake_core::cluster::records;
+use snowflake_core::layout::Field;
 
 use crate::Verdict;
 use crate::host::Host;
@@ -26,6 +27,8 @@ impl World {
             let host = &mut self.servers[at].host;
             (host.is_paused, host.is_cut_off, host.is_disk_full) = (false, false, false);
             (host.terms, host.clock_error_micros, host.drift) = (self.terms, 0, 0.0);
+            // Room for all.
+            host.terms.region = at as u32 / (self.terms.layout.max(Field::Machine) + 1);
             if host.role == Role::Standby {
                 host.role = Role::Promoted;
             }

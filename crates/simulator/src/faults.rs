@@ -9,7 +9,7 @@ use snowflake_core::cluster::lease::Role;
 use snowflake_core::cluster::records::{self, Counter};
 use snowflake_core::horizon::REACH;
 use snowflake_core::id::NodeNumber;
-use snowflake_core::layout::Layout;
+use snowflake_core::layout::{Field, Layout};
 
 use crate::host::Host;
 use crate::world::{SERVERS, World};
@@ -84,7 +84,8 @@ impl World {
 
     fn mend(&mut self, at: usize) -> Verdict {
         let (host, around) = (&mut self.servers[at].host, &mut self.surroundings);
-        (host.is_paused, host.is_cut_off, host.is_disk_full) = (false, false, false);
+        host.is_paused &= around.elapsed < host.paused_until;
+        (host.is_cut_off, host.is_disk_full) = (false, false);
         if host.role == Role::Standby {
             host.role = Role::Promoted;
         }
@@ -101,11 +102,15 @@ impl World {
         let (bound, directory) = (self.clock_bound(), self.new_directory());
         let (server, around) = (&mut self.servers[at], &mut self.surroundings);
         let (host, rng) = (&mut server.host, &mut around.rng);
-        let number = NodeNumber { region: 0, machine: rng.random_range(0..4) };
+        let machine = rng.random_range(0..=self.terms.layout.max(Field::Machine));
+        let number = NodeNumber { region: 0, machine };
         match fault {
             Event::ClockStep => host.clock_error_micros = rng.random_range(-bound..=bound),
             Event::ClockDrift => host.drift = rng.random_range(-0.5..0.5),
-            Event::Pause => host.is_paused = true,
+            Event::Pause => {
+                let length = self.terms.duration.mul_f64(rng.random_range(0.0..2.0));
+                (host.is_paused, host.paused_until) = (true, around.elapsed + length);
+            }
             Event::Partition => host.is_cut_off = true,
             Event::FullDisk => host.is_disk_full = true,
             Event::Outage => around.store.is_down = true,

@@ -22,6 +22,8 @@ pub struct Host {
     pub clock_error_micros: i64,
     pub drift: f64,
     pub is_paused: bool,
+    /// Only the end of the storm ends a pause sooner than this.
+    pub paused_until: Duration,
     pub is_cut_off: bool,
     pub is_disk_full: bool,
     pub horizon_file: Option<Record>,
@@ -41,6 +43,7 @@ impl Host {
             clock_error_micros: 0,
             drift: 0.0,
             is_paused: false,
+            paused_until: Duration::ZERO,
             is_cut_off: false,
             is_disk_full: false,
             horizon_file: None,

@@ -18,7 +18,6 @@ use crate::process::Process;
 use crate::store::Store;
 use crate::{Verdict, segments};
 
-/// Each region has four slots.
 pub const SERVERS: usize = 3;
 
 /// All that the servers share.
@@ -62,7 +61,10 @@ impl World {
     pub fn new(seed: u64) -> Self {
         let mut rng = StdRng::seed_from_u64(seed);
         let tick = ["1ms", "50ms", "1s"][rng.random_range(0..3)];
-        let layout = Layout::parse(format!("time:41 region:1 machine:2 sequence:3 tick={tick}"));
+        // With one bit there are too few slots, and servers take over each other's.
+        let bits = rng.random_range(1..=2);
+        let layout =
+            Layout::parse(format!("time:41 region:1 machine:{bits} sequence:3 tick={tick}"));
         let layout = layout.expect("a layout");
         let terms = Terms {
             cluster: Cluster::parse("default").expect("a name"),
