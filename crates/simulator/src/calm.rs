@@ -41,6 +41,13 @@ impl World {
             if !(0..8).try_fold(false, |any, _| self.take_value(at).map(|value| any || value))? {
                 return Err(format!("server {at} gets no value from the segment"));
             }
+            // A fetch takes two turns here, so a block this long leaves time for it.
+            if self.step > 4
+                && !(0..self.step)
+                    .try_fold(true, |all, _| self.take_value(at).map(|value| all && value))?
+            {
+                return Err(format!("server {at} did not fetch its next block ahead"));
+            }
         }
         Ok(())
     }

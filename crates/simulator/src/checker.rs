@@ -134,7 +134,10 @@ impl Checker {
             });
         };
         let recorded = self.recorded.entry((directory, number)).or_insert(new.granted_until);
-        *recorded = new.granted_until.max(*recorded);
+        let earlier_end = std::mem::replace(recorded, new.granted_until.max(*recorded));
+        if old.is_none() && new.granted_after < earlier_end {
+            require(clock < earlier_end, || fault("wrote back a grant that had ended"))?;
+        }
         match &old {
             Some(Tenancy { owner: Some(earlier), granted_until, .. })
                 if earlier.token == owner.token =>
