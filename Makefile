@@ -73,6 +73,9 @@ lint:
 	@scripts/cargo-for-server clippy --features pg_test -- --deny warnings
 	cargo clippy --locked --workspace --exclude snowflake_id --all-targets -- --deny warnings
 	cargo clippy --locked --package snowflake-tests --test upgrade -- --deny warnings
+	@set -e; for store in "" etcd postgresql zookeeper; do \
+		cargo clippy --locked --package snowflake-stores --no-default-features --features "$$store" -- --deny warnings; \
+	done
 
 deny:
 	@scripts/deny

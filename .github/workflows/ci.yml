@@ -31,6 +31,7 @@ jobs:
           - { target: test, postgres: 16 }
           - { target: test, postgres: 17 }
           - { target: test, postgres: 18 }
+          - { target: test-upgrade, postgres: 16 }
           - { target: test-packages, postgres: 16 }
           - { target: torture SECONDS=60, postgres: 16 }
     steps:

@@ -4,15 +4,15 @@
 mod argument;
 mod cluster;
 mod layout;
+mod message;
 mod refusal;
 mod setting;
 
 use std::ffi::CStr;
 use std::time::Duration;
 
-use pgrx::PgLogLevel;
+pub use message::Message;
 use pgrx::PgSqlErrorCode::{self, *};
-use pgrx::pg_sys::panic::ErrorReport;
 use snowflake_core::backfill::BackfillError;
 use snowflake_core::cluster::errand::ErrandError;
 use snowflake_core::cluster::segment::{MAX_NAME_BYTES, MAX_STEP};
@@ -106,61 +106,6 @@ wraps!(
     Ulid(UlidError),
     Backfill(BackfillError)
 );
-
-pub struct Message {
-    code: PgSqlErrorCode,
-    pub text: String,
-    pub detail: String,
-    pub hint: String,
-}
-
-impl Message {
-    fn new(
-        code: PgSqlErrorCode,
-        text: impl Into<String>,
-        detail: impl Into<String>,
-        hint: impl Into<String>,
-    ) -> Self {
-        Self { code, text: text.into(), detail: detail.into(), hint: hint.into() }
-    }
-
-    pub fn notice(text: String) -> Self {
-        Self::new(ERRCODE_SUCCESSFUL_COMPLETION, text, "", "")
-    }
-
-    /// The same cause, as the reason why something else could not be done.
-    fn prevents(self, action: &str) -> Self {
-        let verb = if self.code == MAY_PASS { "could not" } else { "cannot" };
-        self.explains(&format!("{verb} {action}"))
-    }
-
-    pub fn explains(mut self, state: &str) -> Self {
-        self.text = format!("{state}: {}", self.text);
-        self
-    }
-
-    /// For a column of a view.
-    pub fn summary(&self) -> String {
-        format!("{}. {}", self.text, self.detail)
-    }
-
-    pub fn report(self, level: PgLogLevel) {
-        let mut report = ErrorReport::new(self.code, self.text, "snowflake_id");
-        if !self.detail.is_empty() {
-            report = report.set_detail(self.detail);
-        }
-        if !self.hint.is_empty() {
-            report = report.set_hint(self.hint);
-        }
-        report.report(level);
-    }
-
-    #[cold]
-    fn raise(self) -> ! {
-        self.report(PgLogLevel::ERROR);
-        unreachable!("reporting an error does not return")
-    }
-}
 
 impl Error {
     pub fn thread(cause: impl ToString) -> Self {

@@ -22,9 +22,7 @@ fn killed_and_restarted(kind: StoreKind) {
     server.start();
     assert_eq!(fleet.insert(&server), 0);
     clone.start();
-    comes_to_refuse(&mut clone.connect(), "58000", &["unreachable"])
-        .iter()
-        .for_each(|id| panic!("{id}"));
+    assert_eq!(comes_to_refuse(&mut clone.connect(), "58000", &["unreachable"]), [0; 0]);
 
     for (minutes, warning) in [(60.0, "50 min"), (80.0, "25 min"), (95.0, "10 min")] {
         server.set_clock(minutes * 60.0);

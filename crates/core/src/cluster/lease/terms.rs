@@ -8,7 +8,7 @@ use crate::cluster::keys::Cluster;
 use crate::cluster::records::Token;
 use crate::cluster::trouble::Trouble;
 use crate::id::NodeNumber;
-use crate::layout::Layout;
+use crate::layout::{Field, Layout};
 use crate::time::WallTime;
 
 /// What the settings ask for. The cluster and the layout never change while a server runs.
@@ -26,7 +26,9 @@ pub struct Terms {
 impl Terms {
     pub fn admit(&self, grant: &Grant) -> bool {
         let asked_for = grant.stands_in_for.unwrap_or(grant.number.machine);
-        grant.number.region == self.region && self.machine.is_none_or(|own| own == asked_for)
+        let fits = grant.number.machine <= self.layout.max(Field::Machine);
+        fits && grant.number.region == self.region
+            && self.machine.is_none_or(|own| own == asked_for)
     }
 
     /// Whether another slot may take the place of this one.
