@@ -121,9 +121,9 @@ impl LeaseWatch {
 
     fn log_changes(&self, shared: &Shared, before: &Report) {
         let Report { grant, trouble, urgency, .. } = self.report;
-        let number = |report: &Report| report.grant.map(|grant| grant.number);
+        let number = |it: &Report| it.grant.filter(|_| !it.is_unchecked).map(|grant| grant.number);
         let is_new_slot = number(&self.report) != number(before);
-        if let Some(grant) = grant.filter(|_| is_new_slot) {
+        if let Some(grant) = grant.filter(|_| is_new_slot && !self.report.is_unchecked) {
             log::leased(shared, &grant);
         }
         let kind = |report: &Report| match report.trouble {

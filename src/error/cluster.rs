@@ -115,7 +115,7 @@ pub fn errand(error: &ErrandError) -> Message {
             WRONG_STATE,
             "this is not the cluster's first time",
             "Servers have held slots in it, so the coordinator has lost the cluster's record.",
-            "Call snowflake_cluster_init(false), which keeps unclaimed slots closed for one lease.",
+            "Call snowflake_cluster_init(false), which keeps unclaimed slots closed for at least one lease.",
         ),
         ErrandError::StillGranted { number, holder, until } => Message::new(
             WRONG_STATE,

@@ -46,10 +46,11 @@ fn the_pages_run() {
         if page.extension().is_some_and(|extension| extension == "md") {
             let name = format!("page_{number}");
             let member = CLUSTER_PAGES.iter().any(|it| page.ends_with(it)).then(|| {
-                let mut member = Server::new().with_real_clock();
-                member.unset("snowflake_id.machine").set("snowflake_id.cluster", &name);
-                member.set("snowflake_id.coordinator", &coordinator.address());
-                member.with_settings(&[("timezone", "UTC")]).ready()
+                let member =
+                    Server::new().with_real_clock().with_coordinator(&coordinator.address());
+                member
+                    .with_settings(&[("timezone", "UTC"), ("snowflake_id.cluster", &name)])
+                    .ready()
             });
             let mut session = member.as_ref().unwrap_or(&server).create_database(&name);
             session.run("CREATE EXTENSION snowflake_id");

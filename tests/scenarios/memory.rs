@@ -8,8 +8,7 @@ const SLACK_KB: i64 = 1024;
 #[test]
 fn a_backend_and_the_worker_stay_flat_from_ten_to_a_hundred_million_calls() {
     let coordinator = Coordinator::start(StoreKind::Etcd);
-    let mut server = Server::new().with_real_clock();
-    server.unset("snowflake_id.machine").set("snowflake_id.coordinator", &coordinator.address());
+    let mut server = Server::new().with_real_clock().with_coordinator(&coordinator.address());
     server.set("snowflake_id.max_clock_lead", "1h").set("jit", "off");
     let server = server.ready();
     let mut session = server.connect();

@@ -2,6 +2,7 @@
 //! coordinators on loopback. `scripts/with-postgres` provides PostgreSQL. A failure here is a panic.
 
 mod coordinator;
+mod daemon;
 mod endpoint;
 mod install;
 mod load;

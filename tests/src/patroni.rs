@@ -1,18 +1,20 @@
 //! One member of a Patroni cluster, with the server that Patroni makes and runs.
 
-use std::fs::{self, File};
+use std::fs;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::Path;
-use std::process::{Child, Command};
+use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::{Coordinator, Session, eventually, free_endpoint, install, log};
+use crate::daemon::Daemon;
+use crate::{Coordinator, Session, eventually, free_endpoint, install};
 
 pub struct Patroni {
+    /// First, so that it can still print its log when it is dropped.
+    daemon: Daemon,
     home: TempDir,
-    port: u16,
-    process: Child,
+    address: String,
 }
 
 impl Patroni {
@@ -41,37 +43,28 @@ impl Patroni {
             Command::new("chmod").args(["-R", "a+rX"]).args(["config", "packages"].map(path)),
         );
 
-        let output = File::create(path("log")).expect("a log");
+        let mut daemon = Daemon::logging_to(path("log"));
         // `-S` hides the system's packages, among which may be another Patroni.
-        let process = install::command("/usr/bin/python3")
-            .args(["-S", "-m", "patroni"])
-            .arg(path("config"))
-            .env("PYTHONPATH", path("packages"))
-            .env("HOME", home.path())
-            .stdout(output.try_clone().expect("a log"))
-            .stderr(output)
-            .spawn()
-            .expect("python3");
-        let mut member = Self { home, port: server.port(), process };
-        eventually("Patroni's server", || {
-            assert_eq!(member.process.try_wait().expect("wait"), None, "Patroni did not start");
-            member.try_connect().ok()
-        });
+        let mut python = install::command("/usr/bin/python3");
+        python.args(["-S", "-m", "patroni"]).arg(path("config"));
+        daemon.launch(python.env("PYTHONPATH", path("packages")).env("HOME", home.path()));
+        let address = format!(
+            "host={} port={} user=postgres dbname=postgres",
+            home.path().display(),
+            server.port()
+        );
+        let mut member = Self { daemon, home, address };
+        member.daemon.wait_until(|| Session::open(&member.address).is_ok());
         member
     }
 
-    fn try_connect(&self) -> Result<Session, postgres::Error> {
-        let (home, port) = (self.home.path().display(), self.port);
-        Session::open(&format!("host={home} port={port} user=postgres dbname=postgres"))
-    }
-
     pub fn connect(&self) -> Session {
-        self.try_connect().expect("a connection")
+        Session::open(&self.address).expect("a connection")
     }
 
     /// Ends Patroni and then its server, so that neither hands anything over.
     pub fn crash(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
+        self.daemon.kill();
         // The server is not Patroni's child. This signals the process ID in its data directory,
         // and fails if it has already ended.
         let mut stop = install::program("pg_ctl");
@@ -90,6 +83,5 @@ fn api_endpoint() -> SocketAddr {
 impl Drop for Patroni {
     fn drop(&mut self) {
         self.crash();
-        log::print_end_if_panicking("Patroni member", &self.home.path().join("log"));
     }
 }

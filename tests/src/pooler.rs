@@ -1,13 +1,12 @@
 //! PgBouncer in transaction mode, in front of one server.
 
-use std::fs::File;
 use std::path::Path;
-use std::process::Child;
 
-use crate::{Server, Session, eventually, install};
+use crate::daemon::Daemon;
+use crate::{Server, Session, install};
 
 pub struct Pooler {
-    process: Child,
+    _daemon: Daemon,
     address: String,
 }
 
@@ -23,24 +22,16 @@ impl Pooler {
         server.write("pgbouncer.ini", settings);
         // Debian puts it in a folder that an ordinary user's PATH lacks.
         let program = Some("/usr/sbin/pgbouncer").filter(|path| Path::new(path).exists());
-        let process = install::command(program.unwrap_or("pgbouncer"))
-            .arg(server.path("pgbouncer.ini"))
-            .stderr(File::create(server.path("pgbouncer.log")).expect("a log"))
-            .spawn()
-            .expect("pgbouncer");
+        let mut daemon = Daemon::logging_to(server.path("pgbouncer.log"));
+        daemon.launch(
+            install::command(program.unwrap_or("pgbouncer")).arg(server.path("pgbouncer.ini")),
+        );
         let address = format!("host={} port=6432 user=postgres dbname=postgres", home.display());
-        let pooler = Self { process, address };
-        eventually("PgBouncer", || Session::open(&pooler.address).ok());
-        pooler
+        daemon.wait_until(|| Session::open(&address).is_ok());
+        Self { _daemon: daemon, address }
     }
 
     pub fn connect(&self) -> Session {
         Session::open(&self.address).expect("a connection")
-    }
-}
-
-impl Drop for Pooler {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
     }
 }

@@ -117,14 +117,13 @@ impl ZooKeeper {
     /// Rights for this login alone. ZooKeeper's own "creator" also covers the client's certificate,
     /// and the password would then count for nothing. The cluster's top node shows the login's hash.
     async fn acls_for(&self, user: &str, top: &str) -> Result<Vec<Acl>, Error> {
-        let is_new = match self.client.check_stat(top).await? {
-            Some(_) => false,
-            None => {
-                let options = CreateMode::Persistent.with_acls(Acls::creator_all());
-                self.client.create(top, &[], &options).await.map(|_| true)?
-            }
-        };
+        if self.client.check_stat(top).await?.is_none() {
+            self.client
+                .create(top, &[], &CreateMode::Persistent.with_acls(Acls::creator_all()))
+                .await?;
+        }
         let (mut acls, _) = self.client.get_acl(top).await?;
+        let admits_certificate = acls.iter().any(|acl| acl.scheme() == "x509");
         // The hash reads "x" for those who may not administer the node.
         let is_own =
             |id: &str| id.split_once(':').is_some_and(|(name, hash)| name == user && hash != "x");
@@ -132,7 +131,7 @@ impl ZooKeeper {
         if acls.is_empty() {
             return Ok(Acls::creator_all().to_vec());
         }
-        if is_new {
+        if admits_certificate {
             self.client.set_acl(top, &acls, None).await?;
         }
         Ok(acls)

@@ -27,7 +27,6 @@ fn tls_and_a_password(kind: StoreKind) {
     let secured = |authority| {
         // With a second endpoint that is dead, and must not hide the first one's answer.
         let endpoints = format!("{},{}", coordinator.endpoint(), free_endpoint());
-        let endpoints = if authority == "ca.crt" { endpoints } else { coordinator.endpoint() };
         format!(
             "{}?sslmode=verify-full&sslrootcert={}&sslcert={}&sslkey={}",
             coordinator.address().replace(&coordinator.endpoint(), &endpoints),

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use snowflake_tests::{Server, StoreKind};
 
-use super::Fleet;
+use super::{Fleet, comes_to_refuse};
 
 fn standby_of(primary: &Server) -> Server {
     let mut standby = primary.base_backup();
@@ -61,7 +61,7 @@ fn a_backup_that_is_restored_in_place_does_not_revive_its_grant() {
     assert!(Command::new("cp").arg("-a").arg(from).arg(to).status().unwrap().success());
     server.write("data/snowflake_id.lease", lease);
     server.start();
-    server.connect().refuses_id("58000", &[]);
+    assert_eq!(comes_to_refuse(&mut server.connect(), "58000", &["unreachable"]), [0; 0]);
     fleet.coordinator.restart();
     assert_eq!(fleet.insert_when_held(&server), 1);
 }

@@ -40,9 +40,7 @@ const ONE_SLOT: [(&str, &str); 2] =
 
 /// A stopped server with a coordinator and no machine number.
 fn member(address: &str, settings: &[(&str, &str)]) -> Server {
-    let mut server = Server::new();
-    server.unset("snowflake_id.machine").set("snowflake_id.coordinator", address);
-    server.with_settings(settings)
+    Server::new().with_coordinator(address).with_settings(settings)
 }
 
 /// A coordinator, the settings that its servers share, and every ID that they have given.

@@ -90,10 +90,13 @@ fn wiped(kind: StoreKind) {
     session.run("SELECT snowflake_cluster_release(3, 9, force => true)");
     assert_eq!(fleet.insert_when_held(&newcomer), 9);
 
-    // It goes on under its saved grant until it reads its slot, and that grant lies below the new one.
+    // Cut off, it goes on under its saved grant, which lies below the new one.
+    fleet.coordinator.pause();
     forgotten.start();
-    let late = comes_to_refuse(&mut forgotten.connect(), "58000", &["closed"]);
-    assert!(late.iter().all(|id| *id < first));
+    let mut late = forgotten.connect().insert(100);
+    fleet.coordinator.resume();
+    late.extend(comes_to_refuse(&mut forgotten.connect(), "58000", &["closed"]));
+    assert!(late.iter().all(|id| *id < first && session.machine_of(*id) == 1));
     fleet.record(late.into_iter().chain([first]));
     assert_eq!(fleet.insert_when_held(&running), 0);
 }

@@ -10,10 +10,10 @@ fn plain_server() -> Server {
 
 #[test]
 fn it_may_be_one_of_the_servers_and_still_shuts_down() {
-    let mut server = Server::new();
+    let server = Server::new();
     let socket = server.path("").display().to_string();
     let address = format!("postgres:///postgres?host={socket}&port=5432&user=postgres");
-    server.unset("snowflake_id.machine").set("snowflake_id.coordinator", &address);
+    let server = server.with_coordinator(&address);
     let mut server = server.with_settings(&[("snowflake_id.lease_duration", "8s")]).ready();
     server.connect().run("SELECT snowflake_cluster_init(true)");
     let other = member(&address, &[("snowflake_id.lease_duration", "8s")]).ready();
@@ -72,7 +72,7 @@ fn a_claim_counts_only_once_the_synchronous_standby_has_it() {
 }
 
 #[test]
-fn a_locked_table_does_not_use_up_the_connections() {
+fn a_statement_that_waits_for_a_lock_ends_on_the_coordinator_too() {
     let mut store = plain_server();
     let address = format!("postgresql://postgres@{}/postgres", store.listen_on_tcp());
     store.start();

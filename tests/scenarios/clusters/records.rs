@@ -39,3 +39,20 @@ fn a_damaged_lease_file_costs_only_the_slot() {
     server.start();
     assert_eq!(fleet.insert(&server), 1);
 }
+
+#[test]
+fn a_loss_closes_slots_for_as_long_as_the_longest_known_grant() {
+    let (mut fleet, long) = Fleet::start(StoreKind::Etcd, &[]);
+    let short = fleet.member().with_settings(&[("snowflake_id.lease_duration", "100s")]).ready();
+    fleet.insert(&short);
+    fleet.coordinator.wipe();
+    let mut session = short.connect();
+    session.wait_for("SELECT count(*) FROM snowflake_nodes", "2");
+    // An unreadable neighbour must not hide it.
+    fleet.coordinator.put("/id-generators/default/3/1", "?");
+    session.run("SELECT snowflake_cluster_init(false)");
+    let (record, until) =
+        (fleet.coordinator.get(CLUSTER).unwrap(), long.connect().status("lease_until"));
+    let covers = format!("SELECT ('{record}'::json ->> 'closed_until')::timestamptz > '{until}'");
+    assert_eq!(session.text(&covers), "t");
+}

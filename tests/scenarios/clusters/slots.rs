@@ -210,5 +210,5 @@ fn a_server_that_comes_back_asks_before_it_uses_its_saved_grant() {
     // Past its horizon, so that only the lease holds it back.
     absent.set_clock(5.0);
     absent.start();
-    absent.connect().refuses_id("58000", &[]);
+    assert_eq!(comes_to_refuse(&mut absent.connect(), "58000", &["region 0 is full"]), [0; 0]);
 }

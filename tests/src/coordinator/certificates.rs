@@ -13,11 +13,12 @@ pub fn create(site: &Site) {
     }
     let leaf = "-CA ca.crt -CAkey ca.key -addext basicConstraints=critical,CA:FALSE \
                 -addext keyUsage=critical,digitalSignature";
-    // etcd's HTTP gateway connects to etcd itself with the server's certificate.
+    // etcd's HTTP gateway connects to etcd itself with the server's certificate. libpq 14 finds an
+    // address only in the common name.
+    let ip = site.endpoint.ip();
     let server = format!(
-        "{leaf} -subj /O=server -addext extendedKeyUsage=serverAuth,clientAuth \
-         -addext subjectAltName=IP:{}",
-        site.endpoint.ip()
+        "{leaf} -subj /CN={ip} -addext extendedKeyUsage=serverAuth,clientAuth \
+         -addext subjectAltName=IP:{ip}"
     );
     issue(site, "server", &server);
     // No common name: etcd would take it for a user, in place of the password.

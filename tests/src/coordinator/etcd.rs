@@ -5,9 +5,9 @@ use std::net::TcpStream;
 use std::process::Command;
 use std::sync::Arc;
 
-use super::daemon::Daemon;
 use super::site::Site;
 use super::{Coordinator, Store, USER};
+use crate::daemon::Daemon;
 use crate::{free_endpoint, install};
 
 pub struct Etcd {

@@ -1,7 +1,6 @@
 //! A real etcd, ZooKeeper or PostgreSQL for servers to lease their node numbers from.
 
 mod certificates;
-mod daemon;
 mod etcd;
 mod postgresql;
 mod site;

@@ -5,8 +5,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use super::Store;
-use super::daemon::Daemon;
 use super::site::Site;
+use crate::daemon::Daemon;
 use crate::{install, log};
 
 const CLASS_PATH: &str = "/usr/share/java/zookeeper.jar";

@@ -47,6 +47,12 @@ impl Server {
         self
     }
 
+    /// Makes the server lease its machine number.
+    pub fn with_coordinator(mut self, address: &str) -> Self {
+        self.unset("snowflake_id.machine").set("snowflake_id.coordinator", address);
+        self
+    }
+
     /// For loads too heavy for libfaketime, which reads a file at every look at the clock.
     pub fn with_real_clock(mut self) -> Self {
         self.has_fake_clock = false;
@@ -101,7 +107,8 @@ impl Server {
     }
 
     /// Puts the clock this many seconds from the real one. Before PostgreSQL 16 that holds only for
-    /// sessions: other processes are forked in a signal handler, where libfaketime is switched off.
+    /// sessions and for the worker's threads: other processes are forked in a signal handler, where
+    /// libfaketime is switched off for their first thread.
     pub fn set_clock(&self, seconds: f64) {
         assert!(self.has_fake_clock, "this server has the real clock");
         self.write("clock", format!("{seconds:+.3}\n"));

@@ -53,9 +53,16 @@ pub enum Fault {
 }
 
 impl StoreError {
-    /// Of two endpoints' errors, the one that says more: a dead endpoint must not hide a wrong password.
+    /// Of two endpoints' errors, the one that says more: a dead endpoint must not hide a wrong
+    /// password or a rejected certificate.
     pub fn or(self, earlier: Option<Self>) -> Self {
-        earlier.filter(|earlier| earlier.fault != Fault::Unreachable).unwrap_or(self)
+        let weight = |error: &Self| {
+            let remark = error.remark.to_string().to_ascii_lowercase();
+            let is_silence =
+                ["refused", "no reply", "timeout"].iter().any(|it| remark.contains(it));
+            (error.fault != Fault::Unreachable, !is_silence)
+        };
+        earlier.filter(|earlier| weight(earlier) > weight(&self)).unwrap_or(self)
     }
 }
 

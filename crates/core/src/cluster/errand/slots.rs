@@ -27,7 +27,7 @@ impl<R: Rng> Context<'_, R> {
             return Err(ErrandError::NotFirstTime);
         }
         // Known grants count too: the forgotten ones may date from a longer lease than today's.
-        let known = self.slots().unwrap_or_default().into_iter().map(|row| row.granted_until);
+        let known = self.rows().flatten().map(|row| row.granted_until);
         let longest =
             known.chain(caller.granted_until).fold(self.terms.grant_end(caller.now), WallTime::max);
         let closed_until = (!first_time).then(|| longest.plus(self.terms.skew()));
@@ -59,8 +59,8 @@ impl<R: Rng> Context<'_, R> {
             let holder = owner.as_ref().map(|owner| owner.holder());
             return Err(ErrandError::StillGranted { number, holder, until });
         }
-        // A dead holder's clock got no further than this one, unless its record shows it to have
-        // been ahead. Then it stopped before its next renewal.
+        // The operator vouches that the holder's clock got no further than this one. A renewal from
+        // the future shows otherwise; that holder stopped before its next.
         let ahead = owner.map(|owner| owner.renewed_at).filter(|time| *time > now);
         let died =
             ahead.map_or(now, |time| time.plus(self.terms.renewal_interval() + self.terms.skew()));
@@ -69,16 +69,20 @@ impl<R: Rng> Context<'_, R> {
         Ok((Some(records::replace(self.snapshot, key, &slot, self.rng)), Answer::Done(true)))
     }
 
-    pub(super) fn slots(&self) -> Result<Vec<SlotRow>, ErrandError> {
-        let mut rows = Vec::new();
-        for (key, entry) in self.snapshot {
-            let Some(number) = self.terms.cluster.slot_at(key) else { continue };
-            if let Slot::Granted(Tenancy { owner, granted_until, .. }) = records::parse(key, entry)?
-            {
+    fn rows(&self) -> impl Iterator<Item = Result<SlotRow, Trouble>> {
+        self.snapshot.iter().filter_map(|(key, entry)| {
+            let number = self.terms.cluster.slot_at(key)?;
+            let row = |slot| {
+                let Slot::Granted(Tenancy { owner, granted_until, .. }) = slot else { return None };
                 let owner = owner.map(|owner| (owner.token, owner.holder()));
-                rows.push(SlotRow { number, owner, granted_until });
-            }
-        }
+                Some(SlotRow { number, owner, granted_until })
+            };
+            records::parse(key, entry).map(row).transpose()
+        })
+    }
+
+    pub(super) fn slots(&self) -> Result<Vec<SlotRow>, ErrandError> {
+        let mut rows: Vec<_> = self.rows().collect::<Result<_, _>>()?;
         rows.sort_by_key(|row| row.number);
         if rows.len() > MAX_LISTED_SLOTS { Err(ErrandError::TooManySlots) } else { Ok(rows) }
     }

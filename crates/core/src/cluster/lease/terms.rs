@@ -41,7 +41,7 @@ impl Terms {
         now.plus(self.lead + self.duration)
     }
 
-    /// How far the clocks may differ when a store loses its data.
+    /// How far the clocks are taken to differ where no record can vouch for a grant.
     pub fn skew(&self) -> Duration {
         (self.duration / 4).min(Duration::from_secs(60))
     }

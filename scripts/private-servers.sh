@@ -1,4 +1,4 @@
-# Sourced by the demos. They need with-postgres, which stops their servers.
+# Sourced by the demos and the packages' test. They need with-postgres, which stops their servers.
 
 set -euo pipefail
 
@@ -6,17 +6,24 @@ set -euo pipefail
 SOCKETS=$SNOWFLAKE_SCRATCH
 PSQL=("$SNOWFLAKE_BINDIR/psql" --no-psqlrc --host "$SOCKETS" --username postgres)
 
-# Usage: start_server PORT SETTINGS
-start_server() {
-    local home=$SNOWFLAKE_SCRATCH/$1
-    scripts/as-owner initdb --pgdata "$home/data" --username postgres --auth trust \
+# Usage: configure_server PORT SETTINGS
+# Makes the server if it is new.
+configure_server() {
+    local data=$SNOWFLAKE_SCRATCH/$1/data
+    [ -d "$data" ] || scripts/as-owner initdb --pgdata "$data" --username postgres --auth trust \
         --no-locale --encoding UTF8 --no-sync >/dev/null
-    cat >>"$home/data/postgresql.conf" <<END
+    cat >>"$data/postgresql.conf" <<END
 listen_addresses = ''
 unix_socket_directories = '$SOCKETS'
 port = $1
 $2
 END
+}
+
+# Usage: start_server PORT SETTINGS
+start_server() {
+    local home=$SNOWFLAKE_SCRATCH/$1
+    configure_server "$@"
     scripts/as-owner pg_ctl start --pgdata "$home/data" --log "$home/log" --silent ||
         { cat "$home/log" >&2; exit 1; }
 }

@@ -1,4 +1,4 @@
-//! The one process of an etcd or a ZooKeeper.
+//! A service of one process, with its log.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -27,9 +27,9 @@ impl Daemon {
     }
 
     pub fn wait_until(&mut self, is_serving: impl Fn() -> bool) {
-        let child = self.child.as_mut().expect("a running coordinator");
-        eventually("the coordinator to start", || {
-            assert_eq!(child.try_wait().expect("wait"), None, "the coordinator did not start");
+        let child = self.child.as_mut().expect("a running service");
+        eventually("a service to start", || {
+            assert_eq!(child.try_wait().expect("wait"), None, "the service did not start");
             is_serving().then_some(())
         });
     }
@@ -41,7 +41,7 @@ impl Daemon {
     }
 
     pub fn pause(&self) {
-        process::pause(Pid::from_child(self.child.as_ref().expect("a running coordinator")));
+        process::pause(Pid::from_child(self.child.as_ref().expect("a running service")));
     }
 
     pub fn resume(&self) {
@@ -54,6 +54,6 @@ impl Daemon {
 impl Drop for Daemon {
     fn drop(&mut self) {
         self.kill();
-        log::print_end_if_panicking("coordinator", &self.log);
+        log::print_end_if_panicking("service", &self.log);
     }
 }
