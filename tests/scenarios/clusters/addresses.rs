@@ -39,6 +39,8 @@ fn tls_and_a_password(kind: StoreKind) {
         |address: String| address.replacen('@', &format!(":{ENCODED_PASSWORD}@"), 1);
 
     let inline = member(&with_password(secured("ca.crt")), &[]).ready();
+    // A new ZooKeeper's first TLS handshake can outlast the deadline.
+    comes_to_refuse(&mut inline.connect(), "55000", &["no record of this cluster"]);
     inline.connect().run("SELECT snowflake_cluster_init(true)");
     let mut ids = inline.connect().insert(100);
     let statement =
