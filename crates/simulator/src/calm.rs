@@ -52,7 +52,7 @@ impl World {
         Ok(())
     }
 
-    /// Until every server gets an ID in the same turn, with no trouble left.
+    /// Until every server gets an ID in the same turn, from a slot of its own, with no trouble left.
     fn await_ids(&mut self, patience: Duration, turn: Duration) -> Verdict {
         for _ in 0..=patience.div_duration_f64(turn) as u32 + 3 {
             let mut is_served = true;
@@ -63,7 +63,8 @@ impl World {
                 is_served &= process
                     .is_some_and(|it| it.node.lease().trouble.is_none() && !it.demand.is_stopping);
             }
-            if is_served {
+            // Afterwards: a claim that was decided under a fast clock may have arrived in this turn.
+            if is_served && (0..SERVERS).all(|at| self.recorded_grant(at).is_some()) {
                 return Ok(());
             }
             self.pass(turn);

@@ -5,14 +5,14 @@ use std::time::Duration;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use snowflake_core::cluster::errand::Errand;
-use snowflake_core::cluster::lease::Role;
+use snowflake_core::cluster::lease::{Grant, Role};
 use snowflake_core::cluster::records::{self, Counter};
 use snowflake_core::horizon::REACH;
 use snowflake_core::id::NodeNumber;
 use snowflake_core::layout::{Field, Layout};
 
 use crate::host::Host;
-use crate::world::{SERVERS, World};
+use crate::world::{SERVERS, Server, World};
 use crate::{Verdict, segments};
 
 const TURNS: u32 = 120;
@@ -169,20 +169,14 @@ impl World {
     /// Destroys a server and frees its slot by force, as an operator may who knows that it is dead,
     /// from a server whose clock is not behind the dead one's IDs.
     fn bury(&mut self, at: usize, directory: crate::checker::Directory) -> Verdict<bool> {
-        let (host, around) = (&self.servers[at].host, &self.surroundings);
-        let Some(process) = &self.servers[at].process else { return Ok(false) };
-        let (Some(grant), Some(token)) = (process.node.grant(), process.node.lease().token) else {
+        let Server { host, process } = &self.servers[at];
+        let Some(used) = process.as_ref().map(|process| process.used_until(host)) else {
             return Ok(false);
         };
-        let tenancy =
-            records::tenancy(&around.store.records, &self.terms.cluster.slot(grant.number));
-        let is_holder = matches!(tenancy, Ok(Some(it)) if it.owner.as_ref().is_some_and(|it| it.token == token));
-        let used = process.used_until(host);
+        let Some(Grant { number, .. }) = self.recorded_grant(at) else { return Ok(false) };
         self.replace(at, Host::new(directory, self.terms))?;
         self.pass(REACH + Duration::from_secs(1));
         let is_past = self.surroundings.now_on(&self.servers[at].host).wall > used;
-        Ok(is_holder
-            && is_past
-            && self.call(at, |now| Errand::Release { number: grant.number, force: true, now })?)
+        Ok(is_past && self.call(at, |now| Errand::Release { number, force: true, now })?)
     }
 }

@@ -6,7 +6,8 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use snowflake_core::cluster::errand::{Caller, Errand, Run, SegmentRow, Step};
 use snowflake_core::cluster::keys::Cluster;
-use snowflake_core::cluster::lease::{Now, Role, Terms};
+use snowflake_core::cluster::lease::{Grant, Now, Role, Terms};
+use snowflake_core::cluster::records;
 use snowflake_core::cluster::store::Snapshot;
 use snowflake_core::layout::Layout;
 use snowflake_core::time::{MonotonicTime, WallTime};
@@ -145,6 +146,15 @@ impl World {
             self.kill(at)?;
         }
         Ok(has_id)
+    }
+
+    /// A server's grant, unless the slot has passed to another without its knowing yet.
+    pub fn recorded_grant(&self, at: usize) -> Option<Grant> {
+        let node = &self.servers[at].process.as_ref()?.node;
+        let grant = node.grant()?;
+        let key = self.terms.cluster.slot(grant.number);
+        let owner = records::tenancy(&self.surroundings.store.records, &key).ok()??.owner?;
+        (node.lease().token == Some(owner.token)).then_some(grant)
     }
 
     pub fn take_value(&mut self, at: usize) -> Verdict<bool> {
