@@ -63,7 +63,7 @@ pub fn scramble(server: &mut Server) {
         "Cost of `snowflake_scramble` against `gen_random_uuid()`",
         Target::AtMost(5.0, Some(1.0)),
     );
-    report::row(name, &format!("{ours:.1} ns"), &format!("{theirs:.1} ns"), ours / theirs, target);
+    report::cost(name, [ours, theirs], target);
 }
 
 pub fn time(server: &mut Server) {

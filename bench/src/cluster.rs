@@ -26,22 +26,9 @@ pub fn next_under_a_lease(leased: &mut Server) {
     let _coordinator = join(leased, StoreKind::Etcd);
     let sides = [&*leased, &fixed[0], &fixed[1]].map(|server| (server, "snowflake_next()"));
     let [with, without, again] = net_nanos_on(1, 4_000_000, sides);
-    for (name, nanos, target) in [
-        (
-            "Cost of `snowflake_next()` with a coordinator against without",
-            with,
-            Target::AtMost(1.1, None),
-        ),
-        ("The same on two servers without one", again, Target::None),
-    ] {
-        report::row(
-            name,
-            &format!("{nanos:.1} ns"),
-            &format!("{without:.1} ns"),
-            nanos / without,
-            target,
-        );
-    }
+    let name = "Cost of `snowflake_next()` with a coordinator against without";
+    report::cost(name, [with, without], Target::AtMost(1.1, None));
+    report::cost("The same on two servers without one", [again, without], Target::None);
 }
 
 pub fn segments(server: &mut Server) {

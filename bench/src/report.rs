@@ -35,5 +35,14 @@ pub fn row(name: &str, ours: &str, theirs: &str, ratio: f64, target: Target) {
 
 /// A row whose ratio says how many times as fast ours is.
 pub fn speed_up(name: &str, [ours, theirs]: [f64; 2], target: Target) {
-    row(name, &format!("{ours:.1} ns"), &format!("{theirs:.1} ns"), theirs / ours, target);
+    nanos_row(name, [ours, theirs], theirs / ours, target);
+}
+
+/// A row whose ratio says how many times as long ours takes.
+pub fn cost(name: &str, [ours, theirs]: [f64; 2], target: Target) {
+    nanos_row(name, [ours, theirs], ours / theirs, target);
+}
+
+fn nanos_row(name: &str, [ours, theirs]: [f64; 2], ratio: f64, target: Target) {
+    row(name, &format!("{ours:.1} ns"), &format!("{theirs:.1} ns"), ratio, target);
 }

@@ -27,9 +27,14 @@ fn terms(shared: &'static Shared) -> Result<Terms, Error> {
     }
 }
 
+/// The shared memory, on a server that has a coordinator.
+fn if_coordinated() -> Option<&'static Shared> {
+    shmem::get().ok().filter(|_| settings::has_coordinator())
+}
+
 /// Has the worker put a fresh list on the desk. Without a coordinator there is nothing to list.
 pub fn list(errand: Errand, action: &str) -> Option<&'static Shared> {
-    let shared = shmem::get().ok().filter(|_| settings::has_coordinator())?;
+    let shared = if_coordinated()?;
     let listed = terms(shared).and_then(|_| desk::ask(shared, Ask::Errand(errand)));
     listed.map_or_else(|error| error.raise_preventing(action), |_| Some(shared))
 }
@@ -110,7 +115,7 @@ fn lease() -> TableIterator<
         name!(lease_error, Option<String>),
     ),
 > {
-    let Some(shared) = shmem::get().ok().filter(|_| settings::has_coordinator()) else {
+    let Some(shared) = if_coordinated() else {
         return TableIterator::once((None, None, None));
     };
     let node = shared.lock().node;

@@ -2,16 +2,10 @@
 
 use snowflake_tests::Server;
 
-fn standby_of(primary: &Server) -> Server {
-    let mut standby = primary.base_backup();
-    standby.follow(primary);
-    standby
-}
-
 #[test]
 fn a_promoted_standby_with_a_slow_clock_stays_above_the_replicated_ids() {
     let mut primary = Server::with(&[]);
-    let standby = standby_of(&primary);
+    let standby = primary.standby();
     let mut session = standby.connect();
     session.wait_for_status("state, can_issue", "standby|t");
     let highest = primary.connect().insert(1000)[999];
@@ -35,7 +29,7 @@ fn a_promoted_standby_with_a_slow_clock_stays_above_the_replicated_ids() {
 fn a_second_database_is_bound_although_the_new_file_is_past_its_horizon() {
     let primary = Server::with(&[]);
     primary.create_database("second").create_extension();
-    let standby = standby_of(&primary);
+    let standby = primary.standby();
     let mut second = primary.connect_to("second");
     let first_id = second.insert(1)[0];
     primary.set_clock(1.5);

@@ -3,21 +3,15 @@
 use std::fs;
 use std::process::Command;
 
-use snowflake_tests::{Server, StoreKind};
+use snowflake_tests::StoreKind;
 
 use super::{Fleet, comes_to_refuse};
-
-fn standby_of(primary: &Server) -> Server {
-    let mut standby = primary.base_backup();
-    standby.follow(primary);
-    standby.catch_up_with(primary);
-    standby
-}
 
 #[test]
 fn a_standby_holds_no_slot_until_it_is_promoted() {
     let (mut fleet, primary) = Fleet::start(StoreKind::Etcd, &[]);
-    let standby = standby_of(&primary);
+    let standby = primary.standby();
+    standby.catch_up_with(&primary);
     let mut session = standby.connect();
     session.wait_for_status("state, can_issue, machine, lease_state", "standby|t||standby");
     assert_eq!(session.text("SELECT machine, is_this_node FROM snowflake_nodes"), "0|f");
@@ -31,7 +25,8 @@ fn a_standby_holds_no_slot_until_it_is_promoted() {
 #[test]
 fn a_promoted_standby_stands_in_for_a_machine_that_is_taken() {
     let (mut fleet, mut primary) = Fleet::start(StoreKind::Etcd, &[("snowflake_id.machine", "5")]);
-    let mut standby = standby_of(&primary);
+    let mut standby = primary.standby();
+    standby.catch_up_with(&primary);
     primary.crash();
     standby.promote();
     assert_eq!(fleet.insert(&standby), 31);

@@ -23,6 +23,13 @@ impl Server {
         copy
     }
 
+    /// A running standby with the same settings.
+    pub fn standby(&self) -> Self {
+        let mut standby = self.base_backup();
+        standby.follow(self);
+        standby
+    }
+
     /// Starts as a standby of `primary`.
     pub fn follow(&mut self, primary: &Self) {
         self.set("primary_conninfo", &primary.address());
