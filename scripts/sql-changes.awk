@@ -1,5 +1,5 @@
 # Prints the statements that turn the released SQL into the present SQL.
-# Usage: awk -f sql-changes.awk RELEASED_SCRIPT... present=1 PRESENT_SCRIPT
+# Usage: awk -f sql-changes.awk RELEASED_SCRIPT... present=1 [replaces_all=1] PRESENT_SCRIPT
 #
 # Those are the present statements that no released script has word for word. A statement that is
 # unchanged must not run again: a repeated GRANT or REVOKE would make PostgreSQL count the users' own
@@ -45,6 +45,8 @@ END {
     for (i = 1; i <= count; i++) {
         text = statements[i]
         if (text in released) continue
+        # No ordinary role can make the SQL edition's extension, so its script need not fear their objects.
+        if (replaces_all && text ~ /^CREATE (FUNCTION|VIEW) /) sub(/^CREATE /, "CREATE OR REPLACE ", text)
         # The COMMENT that follows a function or a view names it, with the types of any arguments.
         if (text ~ /^CREATE (FUNCTION|VIEW) /) {
             object = commented_object(statements[i + 1])

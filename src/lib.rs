@@ -19,6 +19,10 @@ mod log;
 
 mod horizon;
 
+mod keys;
+
+mod lastval;
+
 mod generator;
 
 mod worker;

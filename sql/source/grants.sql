@@ -6,3 +6,4 @@ GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_internal TO PUBLIC;
 
 -- Only snowflake_key_create may call this. Any other caller could mask parts of its own statements.
 REVOKE ALL ON FUNCTION snowflake_id_internal.mask_secret(bytea) FROM PUBLIC;
+REVOKE ALL ON FUNCTION snowflake_id_internal.store_key(text, bytea), snowflake_id_internal.protect_keys() FROM PUBLIC;

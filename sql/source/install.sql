@@ -6,6 +6,7 @@
 \ir empty-schema.sql
 \ir state.sql
 \ir type.sql
+\ir pasted.sql
 \ir library/next.sql
 \ir library/decode.sql
 \ir library/times.sql
@@ -18,8 +19,10 @@
 \ir library/status.sql
 \ir library/adopt.sql
 \ir native/configure.sql
+\ir native/uninstall.sql
 \ir views.sql
 \ir keys.sql
+\ir adopt/helpers-schema.sql
 \ir adopt/column.sql
 \ir adopt/properties.sql
 \ir adopt/definitions.sql
@@ -42,3 +45,4 @@
 \ir adopt/grants.sql
 \ir grants.sql
 \ir native/owner.sql
+\ir native/lastval.sql

@@ -1,16 +1,19 @@
 -- Built from sql/source/ by "make sql". Edit the files there, not this one.
--- snowflake_id in plain SQL, for PostgreSQL 14 to 18. Run this file as the database's owner, and
+-- snowflake_id 0.3.0 in plain SQL, for PostgreSQL 14 to 18. Run this file as the database's owner, and
 -- then give the database a number that no other database or server uses:
 --
 --     SELECT snowflake_configure(machine => 5);
 --
 -- The functions go into the first schema on the search path. Running the file again keeps the
--- state. It is one statement, so it takes effect whole or not at all.
+-- state. It is one statement, so it takes effect whole or not at all. snowflake_uninstall() removes it.
+--
+-- Some drivers take each question mark for a parameter, so the script spells it @question_mark@.
 DO $file$
 DECLARE
     callers_path CONSTANT text := pg_catalog.current_setting('search_path');
     callers_messages CONSTANT text := pg_catalog.current_setting('client_min_messages');
     callers_strings CONSTANT text := pg_catalog.current_setting('standard_conforming_strings');
+    installed text;
     detail text;
     hint text;
     target name := pg_catalog.current_schema();
@@ -108,6 +111,44 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.needs_library() IS 'Refuses what only the native edition can do';
+
+-- The version, by which an older file knows to refuse
+
+CREATE OR REPLACE FUNCTION snowflake_id_sql.version() RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE AS $$ SELECT '0.3.0'::pg_catalog.text $$;
+COMMENT ON FUNCTION snowflake_id_sql.version() IS 'The version of the SQL edition';
+
+-- The file of 0.2.0 asks for no version. But it replaces this function, and fails with a message that
+-- quotes the argument's name.
+DROP FUNCTION IF EXISTS snowflake_id_sql.refuse_layout(text);
+CREATE OR REPLACE FUNCTION snowflake_id_sql.refuse_layout("version 0.3.0 is installed, and this file is the older 0.2.0" text)
+RETURNS void LANGUAGE sql AS '';
+COMMENT ON FUNCTION snowflake_id_sql.refuse_layout(text) IS 'Keeps the file of 0.2.0 from replacing this version';
+
+-- Refusals as values
+--
+-- snowflake_status must report them, and cannot catch an error: before PostgreSQL 17, a parallel plan
+-- allows no subtransaction.
+
+DO $$
+BEGIN
+    IF pg_catalog.to_regtype('snowflake_id_sql.refusal') IS NULL THEN
+        CREATE TYPE snowflake_id_sql.refusal AS (code text, reason text, detail text, hint text);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION snowflake_id_sql.refuse(refusal snowflake_id_sql.refusal) RETURNS void
+LANGUAGE plpgsql PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF refusal.code IS NOT NULL THEN
+        RAISE USING ERRCODE = refusal.code, DETAIL = refusal.detail, HINT = refusal.hint,
+            MESSAGE = format('%s generate an ID: %s',
+                             CASE refusal.code WHEN 'system_error' THEN 'could not' ELSE 'cannot' END, refusal.reason);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_sql.refuse(snowflake_id_sql.refusal) IS 'Raises a refusal, if there is one';
 
 -- Layouts, and the arithmetic of IDs. This follows crates/core/src/layout/.
 
@@ -238,18 +279,19 @@ SET standard_conforming_strings = on AS $$
 DECLARE
     words CONSTANT text[] := string_to_array(btrim(regexp_replace(value, 'utc$', '')), ' ');
     part CONSTANT text[] := regexp_match(rtrim(words[1] || ' ' || array_to_string(words[2:], '')),
-        '^(\d{4}|\+\d{6})(-?)(\d\d)\2(\d\d)'
-        '(?:[t ]([01]\d|2[0-3])(?:(:?)([0-5]\d)(?:\6([0-5]\d|60)(\.\d{1,9})?)?)?'
-        '(?:z|([+-])([01]\d|2[0-5])(?:(:?)([0-5]\d)(?:\12([0-5]\d))?)?)?)?$');
+        '^(\d{4}|\+\d{6})(-@question_mark@)(\d\d)\2(\d\d)'
+        '(@question_mark@:[t ]([01]\d|2[0-3])(@question_mark@:(:@question_mark@)([0-5]\d)(@question_mark@:\6([0-5]\d|60)(\.\d{1,9})@question_mark@)@question_mark@)@question_mark@'
+        '(@question_mark@:z|([+-])([01]\d|2[0-5])(@question_mark@:(:@question_mark@)([0-5]\d)(@question_mark@:\12([0-5]\d))@question_mark@)@question_mark@)@question_mark@)@question_mark@$');
+    day date;
     days integer;
     millis numeric;
 BEGIN
-    BEGIN
-        days := make_date(part[1]::integer, part[3]::integer, part[4]::integer) - date '1970-01-01';
-    EXCEPTION WHEN datetime_field_overflow THEN
-        days := NULL;
-    END;
-    IF value ~ '^[+-]?\d+$' THEN
+    -- make_date would raise an error for a day that does not exist, and a parallel plan cannot catch one.
+    IF part[1]::integer > 0 AND part[3]::integer BETWEEN 1 AND 12 THEN
+        day := make_date(part[1]::integer, part[3]::integer, 1) + (part[4]::integer - 1);
+        days := CASE WHEN extract(month FROM day) = part[3]::integer THEN day - date '1970-01-01' END;
+    END IF;
+    IF value ~ '^[+-]@question_mark@\d+$' THEN
         -- 20260601 could be either a date or a number.
         RETURN CASE WHEN days IS NULL OR length(value) <> 8 THEN value::numeric END;
     END IF;
@@ -266,20 +308,20 @@ CREATE OR REPLACE FUNCTION snowflake_id_sql.parse_duration(value text) RETURNS n
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET standard_conforming_strings = on AS $$
 DECLARE
-    units CONSTANT text[] := '{d|days?, h|hrs?|hours?, m|mins?|minutes?, s|secs?|seconds?,
-        ms|msecs?|millis?|milliseconds?, us|usecs?|micros?|microseconds?, ns|nsecs?|nanos?|nanoseconds?}'::text[];
+    units CONSTANT text[] := '{d|days@question_mark@, h|hrs@question_mark@|hours@question_mark@, m|mins@question_mark@|minutes@question_mark@, s|secs@question_mark@|seconds@question_mark@,
+        ms|msecs@question_mark@|millis@question_mark@|milliseconds@question_mark@, us|usecs@question_mark@|micros@question_mark@|microseconds@question_mark@, ns|nsecs@question_mark@|nanos@question_mark@|nanoseconds@question_mark@}'::text[];
     sizes CONSTANT numeric[] := '{86400000, 3600000, 60000, 1000, 1, 0.001, 0.000001}'::numeric[];
-    rest text := regexp_replace(lower(btrim(value) COLLATE "C"), '^\+?(pt(?=[0-9.hms]+$))?', '');
+    rest text := regexp_replace(lower(btrim(value) COLLATE "C"), '^\+@question_mark@(pt(@question_mark@=[0-9.hms]+$))@question_mark@', '');
     part text[];
     millis numeric;
 BEGIN
-    IF btrim(value) ~ '^\+?[0-9]+$' THEN
+    IF btrim(value) ~ '^\+@question_mark@[0-9]+$' THEN
         RETURN value::numeric;
     END IF;
     -- The form in which PostgreSQL prints an interval.
-    rest := regexp_replace(rest, '^([0-9]+):([0-9]+):([0-9]+(\.[0-9]+)?)$', '\1h \2m \3s');
+    rest := regexp_replace(rest, '^([0-9]+):([0-9]+):([0-9]+(\.[0-9]+)@question_mark@)$', '\1h \2m \3s');
     FOR unit IN 1..7 LOOP
-        part := regexp_match(rest, '^([0-9]+(\.[0-9]{1,9})?) *(?:' || units[unit] || ')(?![a-z]) *(.*)$');
+        part := regexp_match(rest, '^([0-9]+(\.[0-9]{1,9})@question_mark@) *(@question_mark@:' || units[unit] || ')(@question_mark@![a-z]) *(.*)$');
         CONTINUE WHEN part IS NULL;
         millis := coalesce(millis, 0) + part[1]::numeric * sizes[unit];
         rest := part[3];
@@ -291,17 +333,7 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.parse_duration(text) IS 'A duration in milliseconds, else NULL';
 
-CREATE OR REPLACE FUNCTION snowflake_id_sql.refuse_layout(detail text) RETURNS void
-LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
-BEGIN
-    RAISE invalid_parameter_value USING MESSAGE = 'invalid layout', DETAIL = detail,
-        HINT = 'Write fields from high to low, as in "time:41 machine:10 sequence:12 epoch=2026-06-01", or '
-            'begin with a preset: default, js53, twitter, discord, instagram, sonyflake, mastodon, tsid, pgedge, snowid.';
-END
-$$;
-COMMENT ON FUNCTION snowflake_id_sql.refuse_layout(text) IS 'Says why a text is not a layout';
-
-CREATE OR REPLACE FUNCTION snowflake_id_sql.parse_layout(given text) RETURNS snowflake_id_sql.layout
+CREATE OR REPLACE FUNCTION snowflake_id_sql.read_layout(given text, OUT layout snowflake_id_sql.layout, OUT problem text)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET standard_conforming_strings = on AS $$
 DECLARE
@@ -316,7 +348,7 @@ DECLARE
         "tsid": "time:42 machine:10 sequence:12 epoch=1577836800000",
         "pgedge": "time:41 machine:10 sequence:12 epoch=1672531200000",
         "snowid": "time:42 machine:10 sequence:12 epoch=1704067200000"}'::jsonb;
-    line text COLLATE "C" := given;
+    line text COLLATE "C" := snowflake_id_internal.as_ascii(given);
     preset text;
     base snowflake_id_sql.layout;
     item text;
@@ -327,70 +359,88 @@ DECLARE
     fields integer := 0;
     epoch_millis numeric;
     tick_millis numeric;
-    layout snowflake_id_sql.layout;
 BEGIN
-    IF octet_length(line) > 256 OR line ~ '[^\x01-\x7f]' THEN
-        PERFORM snowflake_id_sql.refuse_layout('A layout has at most 256 bytes, all of them ASCII.');
+    IF length(line) > 256 OR strpos(line, '<U+') > 0 THEN
+        problem := format('A layout has at most 256 characters, all of them ASCII. This one is %s.',
+                          snowflake_id_internal.excerpt(given));
+        RETURN;
     END IF;
     line := btrim(regexp_replace(lower(line), '[,\s]+', ' ', 'g'));
     IF line = '' THEN
-        PERFORM snowflake_id_sql.refuse_layout('The layout is empty.');
+        problem := 'The layout is empty.';
+        RETURN;
     END IF;
     preset := presets ->> split_part(line, ' ', 1);
     IF preset IS NOT NULL THEN
-        line := regexp_replace(line, '^\S+ ?', '');
+        line := regexp_replace(line, '^\S+ @question_mark@', '');
     END IF;
 
     -- A value may hold spaces, as in "tick=10 ms", so it runs up to the next key.
-    FOREACH item IN ARRAY array_remove(regexp_split_to_array(line, ' (?=[a-z_]+ ?[:=])'), '') LOOP
-        key := substring(item FROM '^([a-z_]+) ?[:=]');
+    FOREACH item IN ARRAY array_remove(regexp_split_to_array(line, ' (@question_mark@=[a-z_]+ @question_mark@[:=])'), '') LOOP
+        key := substring(item FROM '^([a-z_]+) @question_mark@[:=]');
         value := btrim(substring(item FROM '[:=](.*)'));
         IF key = ANY (seen) THEN
-            PERFORM snowflake_id_sql.refuse_layout(format('%s is given twice.', to_json(key)));
+            problem := format('%s is given twice.', to_json(key));
         ELSIF key = 'epoch' THEN
             epoch_millis := snowflake_id_sql.parse_epoch(value);
             IF (epoch_millis BETWEEN -62135596800000 AND 253402127998999) IS NOT TRUE THEN
-                PERFORM snowflake_id_sql.refuse_layout(format(
+                problem := format(
                     '%s is not an epoch. Write a date, an instant or Unix milliseconds, in the years 1 to 9999.',
-                    to_json(value)));
+                    to_json(value));
             END IF;
         ELSIF key = 'tick' THEN
             tick_millis := snowflake_id_sql.parse_duration(value);
             IF (tick_millis BETWEEN 1 AND 1000 AND tick_millis = trunc(tick_millis)) IS NOT TRUE THEN
-                PERFORM snowflake_id_sql.refuse_layout('The tick must be whole milliseconds, from 1ms to 1s.');
+                problem := 'The tick must be whole milliseconds, from 1ms to 1s.';
             END IF;
         ELSIF (key IN ('time', 'region', 'machine', 'sequence')) IS NOT TRUE THEN
-            PERFORM snowflake_id_sql.refuse_layout(format('%s is not a preset, a field or an option.',
-                to_json(coalesce(key, split_part(item, ' ', 1)))));
+            problem := format('%s is not a preset, a field or an option.',
+                to_json(coalesce(key, split_part(item, ' ', 1))));
         ELSIF preset IS NOT NULL THEN
-            PERFORM snowflake_id_sql.refuse_layout('Only epoch and tick may follow a preset.');
-        ELSIF value !~ '^\+?\d+$' THEN
-            PERFORM snowflake_id_sql.refuse_layout(format('%s is not a number of bits.', to_json(value)));
+            problem := 'Only epoch and tick may follow a preset.';
+        ELSIF value !~ '^\+@question_mark@\d+$' THEN
+            problem := format('%s is not a number of bits.', to_json(value));
         ELSIF key = 'time' THEN
             shape := 1 | (least(value::numeric, 255)::bigint << 8);
         ELSIF shape IS NULL THEN
-            PERFORM snowflake_id_sql.refuse_layout('The first field must be time.');
+            problem := 'The first field must be time.';
         ELSIF value::numeric > 31 THEN
-            PERFORM snowflake_id_sql.refuse_layout(format('The %s field is wider than 31 bits.', key));
+            problem := format('The %s field is wider than 31 bits.', key);
         ELSIF value::numeric > 0 THEN
             shape := shape | (((array_position('{region, machine, sequence}'::text[], key) - 1) * 32
                                + value::bigint) << (16 + 8 * fields));
             fields := fields + 1;
         END IF;
+        IF problem IS NOT NULL THEN
+            RETURN;
+        END IF;
         seen := seen || key;
     END LOOP;
 
     IF shape IS NULL THEN
-        base := snowflake_id_sql.parse_layout(coalesce(preset, presets ->> 'default'));
+        base := (snowflake_id_sql.read_layout(coalesce(preset, presets ->> 'default'))).layout;
         shape := base.shape & ((1::bigint << 40) - 1);
     END IF;
     layout := snowflake_id_sql.unpack(shape | (coalesce(tick_millis::bigint, base.tick_millis, 1) << 40),
                                       coalesce(epoch_millis::bigint, base.epoch_millis, 1577836800000));
     IF layout IS NULL THEN
-        PERFORM snowflake_id_sql.refuse_layout(
-            'The widths may add up to 64 bits, and the time field needs at least one besides the sign.');
+        problem := 'The widths may add up to 64 bits, and the time field needs at least one besides the sign.';
     END IF;
-    RETURN layout;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_sql.read_layout(text) IS 'The layout that a text names, or what is wrong with it';
+
+CREATE OR REPLACE FUNCTION snowflake_id_sql.parse_layout(given text) RETURNS snowflake_id_sql.layout
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parsed CONSTANT record := snowflake_id_sql.read_layout(given);
+BEGIN
+    IF parsed.problem IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'invalid layout', DETAIL = parsed.problem,
+            HINT = 'Write fields from high to low, as in "time:41 machine:10 sequence:12 epoch=2026-06-01", or '
+                'begin with a preset: default, js53, twitter, discord, instagram, sonyflake, mastodon, tsid, pgedge, snowid.';
+    END IF;
+    RETURN parsed.layout;
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.parse_layout(text) IS 'The layout that a text names';
@@ -403,7 +453,7 @@ SET standard_conforming_strings = on AS $$
                    '' ORDER BY byte),
         ' tick=' || nullif(layout.tick_millis, 1) || 'ms', ' epoch=',
         regexp_replace(to_char(snowflake_id_sql.instant(layout.epoch_millis) AT TIME ZONE interval '0',
-                               'YYYY-MM-DD"T"HH24:MI:SS.MS'), '\.?0{0,3}$', ''), 'Z')
+                               'YYYY-MM-DD"T"HH24:MI:SS.MS'), '\.@question_mark@0{0,3}$', ''), 'Z')
     FROM generate_series(2, 4) AS byte, LATERAL (SELECT (layout.shape >> (8 * byte)) & 255) AS fields (field)
     WHERE field <> 0
 $$;
@@ -438,11 +488,11 @@ DECLARE
     from_files jsonb;
 BEGIN
     -- Not current_setting, which any session could set.
-    IF NOT snowflake_id_sql.settings() ? 'machine' AND has_table_privilege('pg_file_settings', 'SELECT')
+    IF NOT snowflake_id_sql.settings() @question_mark@ 'machine' AND has_table_privilege('pg_file_settings', 'SELECT')
         AND EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake_id')
     THEN
-        SELECT jsonb_object_agg(substr(lower(name), 14), lower(btrim(setting)) ORDER BY seqno) INTO from_files
-        FROM pg_file_settings WHERE lower(name) ~ '^snowflake_id[.](machine|region|layout|on_copy)$';
+        SELECT jsonb_object_agg(substr(lower(name), 14), lower(btrim(snowflake_id_internal.as_ascii(setting))) ORDER BY seqno)
+        INTO from_files FROM pg_file_settings WHERE lower(name) ~ '^snowflake_id[.](machine|region|layout|on_copy)$';
     END IF;
     RETURN '{"region": 0, "max_clock_wait": 5000, "max_clock_lead": 0, "on_copy": "warn"}'::jsonb
         || coalesce(from_files, '{}') || snowflake_id_sql.settings();
@@ -510,23 +560,34 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.current_layout() IS 'The layout under which this database reads IDs';
 
-CREATE OR REPLACE FUNCTION snowflake_id_sql.node_bits(settings jsonb, layout snowflake_id_sql.layout) RETURNS bigint
-LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION snowflake_id_sql.number_refusal(settings jsonb, layout snowflake_id_sql.layout)
+RETURNS snowflake_id_sql.refusal LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    field text;
 BEGIN
     IF coalesce(settings ->> 'machine', '') = '' THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'cannot generate an ID: this database has no machine number',
-            HINT = 'As its owner, call snowflake_configure(machine => N) with a number that nothing else uses.';
+        RETURN ROW('object_not_in_prerequisite_state', 'this database has no machine number',
+            'The number keeps its IDs apart from those of other databases.',
+            'As its owner, call snowflake_configure(machine => N) with a number that nothing else uses.'
+        )::snowflake_id_sql.refusal;
     END IF;
-    RETURN snowflake_id_sql.placed('region', (settings ->> 'region')::bigint, layout.region_max, layout.region_shift)
-        | snowflake_id_sql.placed('machine', (settings ->> 'machine')::bigint, layout.machine_max, layout.machine_shift);
-EXCEPTION WHEN data_exception THEN
-    RAISE object_not_in_prerequisite_state USING MESSAGE = 'cannot generate an ID: ' || SQLERRM,
-        HINT = 'Call snowflake_configure(machine => N, region => N) with numbers that fit the layout.';
+    FOREACH field IN ARRAY ARRAY['region', 'machine'] LOOP
+        -- The server's files can hold any text.
+        IF (CASE WHEN settings ->> field ~ '^[+]@question_mark@[0-9]+$' THEN (settings ->> field)::numeric END
+            <= CASE field WHEN 'region' THEN layout.region_max ELSE layout.machine_max END) IS NOT TRUE
+        THEN
+            RETURN ROW('object_not_in_prerequisite_state',
+                format('%s %s is out of range for the layout', field, settings ->> field),
+                format('It has room for regions 0 to %s and machines 0 to %s.', layout.region_max, layout.machine_max),
+                'Call snowflake_configure(machine => N, region => N) with numbers that fit the layout.'
+            )::snowflake_id_sql.refusal;
+        END IF;
+    END LOOP;
+    RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_sql.node_bits(jsonb, snowflake_id_sql.layout) IS
-    'The node number at its place in an ID';
+COMMENT ON FUNCTION snowflake_id_sql.number_refusal(jsonb, snowflake_id_sql.layout) IS
+    'What is wrong with the node number, if anything';
 
 -- The horizons, which the native edition keeps in the same way. Whoever sets one holds the gate.
 
@@ -586,21 +647,23 @@ $$;
 COMMENT ON FUNCTION snowflake_id_sql.can_pass(bigint, snowflake_id_sql.layout, jsonb) IS
     'Whether IDs can go on in a later tick, at once or after an allowed wait';
 
-CREATE OR REPLACE FUNCTION snowflake_id_sql.refuse_clock(behind text, wait_millis numeric) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RAISE system_error USING MESSAGE = 'could not generate an ID: the clock is behind ' || behind,
-        DETAIL = format('The clock reads %s, which is %s s behind.', clock_timestamp(), round(wait_millis / 1000, 3)),
-        HINT = 'Correct the clock, or call snowflake_configure with an unused machine or a higher max_clock_lead. '
-            'If a script has set horizon_floor, set it back and call snowflake_repair().';
-END
+CREATE OR REPLACE FUNCTION snowflake_id_sql.clock_refusal(behind text, wait_millis numeric) RETURNS snowflake_id_sql.refusal
+LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'system_error', 'the clock is behind ' || behind,
+        format('The clock reads %s, which is %s s behind.', clock_timestamp(), round(wait_millis / 1000, 3)),
+        'Correct the clock, or call snowflake_configure with an unused machine or a higher max_clock_lead. '
+            'If a script has set horizon_floor, set it back and call snowflake_repair().'
 $$;
-COMMENT ON FUNCTION snowflake_id_sql.refuse_clock(text, numeric) IS 'Says that the clock is too far behind';
+COMMENT ON FUNCTION snowflake_id_sql.clock_refusal(text, numeric) IS 'Says that the clock is too far behind';
 
--- It changes nothing, so that snowflake_status can ask too.
-CREATE OR REPLACE FUNCTION snowflake_id_sql.examine(
-    settings jsonb, layout snowflake_id_sql.layout, OUT node bigint, OUT is_damaged boolean,
-    OUT place integer, OUT floor bigint, OUT own bigint, OUT bound bigint, OUT wait_millis numeric
+CREATE OR REPLACE FUNCTION snowflake_id_sql.refuse_clock(behind text, wait_millis numeric) RETURNS void
+LANGUAGE sql VOLATILE AS $$ SELECT snowflake_id_sql.refuse(snowflake_id_sql.clock_refusal(behind, wait_millis)) $$;
+COMMENT ON FUNCTION snowflake_id_sql.refuse_clock(text, numeric) IS 'Raises that refusal';
+
+-- It changes nothing and raises nothing, so that snowflake_status can ask too.
+CREATE OR REPLACE FUNCTION snowflake_id_sql.assess(
+    settings jsonb, layout snowflake_id_sql.layout, OUT refusal snowflake_id_sql.refusal, OUT node bigint,
+    OUT is_damaged boolean, OUT place integer, OUT floor bigint, OUT own bigint, OUT bound bigint, OUT wait_millis numeric
 ) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     stored CONSTANT snowflake_id_sql.layout := snowflake_id_sql.stored_layout();
@@ -610,26 +673,31 @@ DECLARE
     sequence_bits bigint;
     highest bigint;
 BEGIN
-    node := snowflake_id_sql.node_bits(settings, layout);
-    IF stored.shape <> layout.shape OR stored.epoch_millis <> layout.epoch_millis THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'cannot generate an ID: this database has issued IDs under another layout',
-            DETAIL = format('The database''s layout is "%s", and the configured one is "%s".',
-                            snowflake_id_sql.layout_text(stored), snowflake_id_sql.layout_text(layout)),
-            HINT = 'Give the database''s layout to snowflake_configure, or call snowflake_accept_layout().';
+    refusal := snowflake_id_sql.number_refusal(settings, layout);
+    IF refusal.code IS NOT NULL THEN
+        RETURN;
+    ELSIF stored.shape <> layout.shape OR stored.epoch_millis <> layout.epoch_millis THEN
+        refusal := ROW('object_not_in_prerequisite_state', 'this database has issued IDs under another layout',
+            format('The database''s layout is "%s", and the configured one is "%s".',
+                   snowflake_id_sql.layout_text(stored), snowflake_id_sql.layout_text(layout)),
+            'Give the database''s layout to snowflake_configure, or call snowflake_accept_layout().');
     ELSIF settings ->> 'on_copy' = 'refuse' AND snowflake_id_internal.number_in_doubt() THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'cannot generate an ID: the node number may be in use by another server or database',
-            HINT = 'Call snowflake_configure with an unused machine, or snowflake_confirm_number() if nothing else uses this one.';
+        refusal := ROW('object_not_in_prerequisite_state', 'the node number may be in use by another server or database',
+            'The number was not configured in this database, which may be a copy.',
+            'Call snowflake_configure with an unused machine, or snowflake_confirm_number() if nothing else uses this one.');
     ELSIF clock < layout.epoch_millis * 1000 THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'cannot generate an ID: the layout''s epoch is in the future',
-            HINT = 'Correct the clock, or give snowflake_configure a layout with an earlier epoch.';
+        refusal := ROW('object_not_in_prerequisite_state', 'the layout''s epoch is in the future',
+            format('The epoch is %s.', snowflake_id_sql.start_of(0, layout)),
+            'Correct the clock, or give snowflake_configure a layout with an earlier epoch.');
     ELSIF greatest(snowflake_id_sql.tick_at(clock, layout) - 1, last >> layout.time_shift) >= layout.last_tick THEN
-        RAISE sequence_generator_limit_exceeded USING
-            MESSAGE = 'cannot generate an ID: the layout''s time is used up',
-            HINT = 'Correct the clock if it is wrong. Otherwise choose a layout that lasts longer.';
+        refusal := ROW('sequence_generator_limit_exceeded', 'the layout''s time is used up',
+            format('The layout has no IDs from %s on.', snowflake_id_sql.start_of(layout.last_tick + 1, layout)),
+            'Correct the clock if it is wrong. Otherwise choose a layout that lasts longer.');
     END IF;
+    IF refusal.code IS NOT NULL THEN
+        RETURN;
+    END IF;
+    node := ((settings ->> 'region')::bigint << layout.region_shift) | ((settings ->> 'machine')::bigint << layout.machine_shift);
 
     -- A horizon is the last ID of its tick and node number. Any other value was set by a script.
     sequence_bits := layout.sequence_max << layout.sequence_shift;
@@ -642,9 +710,10 @@ BEGIN
         OR stored IS NULL AND pg_sequence_last_value('snowflake_id_internal.layout_shape') IS NOT NULL;
     IF is_damaged THEN
         IF NOT snowflake_id_sql.can_pass(highest, layout, settings) THEN
-            RAISE data_corrupted USING MESSAGE = 'cannot generate an ID: the sequences of snowflake_id were changed',
-                DETAIL = format('New IDs would not lie above %s.', highest),
-                HINT = 'Set the sequences in snowflake_id_internal back, and call snowflake_repair().';
+            refusal := ROW('data_corrupted', 'the sequences of snowflake_id were changed',
+                format('New IDs would not lie above %s.', highest),
+                'Set the sequences in snowflake_id_internal back, and call snowflake_repair().');
+            RETURN;
         END IF;
         -- A damaged value may once have been any number's horizon, so the highest binds all.
         floor := highest;
@@ -661,8 +730,9 @@ BEGIN
     bound := greatest(floor, -1,
         CASE WHEN last IS NULL OR own IS DISTINCT FROM pg_sequence_last_value('snowflake_id_sql.permit') THEN own END);
     IF NOT snowflake_id_sql.can_pass(bound, layout, settings) THEN
-        PERFORM snowflake_id_sql.refuse_clock('the horizon of IDs that may have been issued',
+        refusal := snowflake_id_sql.clock_refusal('the horizon of IDs that may have been issued',
             snowflake_id_sql.wait_for(bound >> layout.time_shift, layout, settings));
+        RETURN;
     END IF;
     wait_millis := snowflake_id_sql.wait_for((bound >> layout.time_shift) + 1, layout, settings);
 
@@ -672,7 +742,7 @@ BEGIN
               layout.last_tick) << layout.time_shift END);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_sql.examine(jsonb, snowflake_id_sql.layout) IS
+COMMENT ON FUNCTION snowflake_id_sql.assess(jsonb, snowflake_id_sql.layout) IS
     'What the next ID must lie above, or the reason why there is none';
 
 -- A crash or a standby may see any prefix of these writes. So the floor rises before the layout
@@ -702,7 +772,8 @@ DECLARE
     tick bigint;
     permit bigint;
 BEGIN
-    SELECT * INTO found_now FROM snowflake_id_sql.examine(settings, layout);
+    SELECT * INTO found_now FROM snowflake_id_sql.assess(settings, layout);
+    PERFORM snowflake_id_sql.refuse(found_now.refusal);
     IF found_now.wait_millis > 0 THEN
         RETURN found_now.wait_millis;
     END IF;
@@ -882,11 +953,12 @@ $$;
 COMMENT ON FUNCTION snowflake_id_sql.take() IS 'A new ID by way of the gate, or NULL after a wait';
 
 -- Only this session's currval of the two sequences is ever read. A call that failed may not have
--- stepped counter yet.
+-- stepped counter yet. lastval reads the sequence that was stepped last, so an ID steps noted_id.
 CREATE OR REPLACE FUNCTION snowflake_id_sql.note_last(id bigint) RETURNS void
 LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
     SELECT setval('snowflake_id_sql.noted_counter',
                   CASE WHEN id < 0 THEN nextval('snowflake_id_sql.counter') ELSE currval('snowflake_id_sql.counter') END),
+           CASE WHEN id >= 0 THEN nextval('snowflake_id_sql.noted_id') END,
            setval('snowflake_id_sql.noted_id', id)
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.note_last(bigint) IS
@@ -928,7 +1000,7 @@ DECLARE
     -- A value that take would not use must not be used up.
     id bigint := CASE WHEN open OPERATOR(pg_catalog.=) 2 THEN NULL ELSE pg_catalog.nextval('snowflake_id_sql.counter') END;
 BEGIN
-    -- Is the value in the window, and is the clock in its tick, or before it by no more than the lead?
+    -- Is the value in the window, and is the clock in its tick, or before it by no more than the lead@question_mark@
     IF (id OPERATOR(pg_catalog.|) snowflake_id_sql.setting('sequence_max', 4095))
             OPERATOR(pg_catalog.=) (OPERATOR(pg_catalog.~) open)
         AND pg_catalog.width_bucket(
@@ -959,6 +1031,9 @@ CREATE OR REPLACE FUNCTION snowflake_next() RETURNS bigint
 LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN snowflake_id_sql.next_id();
 
 -- The other ways to take IDs
+--
+-- No body names a public function. A role that reaches these through a default or a view needs no right
+-- on their schema, and a name would be looked up with that role's rights.
 
 CREATE OR REPLACE FUNCTION snowflake_id_sql.check_count(n bigint) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -974,12 +1049,13 @@ COMMENT ON FUNCTION snowflake_id_sql.check_count(bigint) IS 'The size of a batch
 
 CREATE OR REPLACE FUNCTION snowflake_next_batch(n bigint) RETURNS SETOF bigint
 LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE AS $$
-    SELECT @extschema@.snowflake_next()
+    SELECT snowflake_id_sql.next_id()
     FROM (SELECT pg_catalog.generate_series(1::bigint, snowflake_id_sql.check_count(n))) AS numbers
 $$;
 
+-- Like currval, it keeps a plan from being parallel: only an error tells that a sequence has no value.
 CREATE OR REPLACE FUNCTION snowflake_id_sql.last_taken() RETURNS bigint
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     id bigint;
 BEGIN
@@ -1004,12 +1080,12 @@ $$;
 COMMENT ON FUNCTION snowflake_id_sql.last_taken() IS 'The last ID of this session';
 
 CREATE OR REPLACE FUNCTION snowflake_last() RETURNS bigint
-LANGUAGE sql VOLATILE STRICT PARALLEL RESTRICTED RETURN snowflake_id_sql.last_taken();
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN snowflake_id_sql.last_taken();
 
 CREATE OR REPLACE FUNCTION snowflake_id_sql.next_into(sequence regclass) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    id CONSTANT bigint := @extschema@.snowflake_next();
+    id CONSTANT bigint := snowflake_id_sql.next_id();
     max CONSTANT bigint := (SELECT seqmax FROM pg_sequence WHERE seqrelid = sequence);
 BEGIN
     IF max < id THEN
@@ -1146,7 +1222,8 @@ $$;
 CREATE OR REPLACE FUNCTION snowflake_id_sql.is_valid(id text, layout snowflake_id_sql.layout) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    value CONSTANT numeric := substring(btrim(id, E' \t\n\f\r') COLLATE "C" FROM '^0*([0-9]{1,19})$')::numeric;
+    value CONSTANT numeric :=
+        substring(snowflake_id_internal.as_ascii(id) COLLATE "C" FROM '^ *0*([0-9]{1,19}) *$')::numeric;
 BEGIN
     IF value IS NULL OR value > layout.highest_id THEN
         RETURN false;
@@ -1329,10 +1406,11 @@ $$;
 
 CREATE OR REPLACE FUNCTION snowflake_id_sql.alphabet(base integer) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT CASE WHEN base OPERATOR(pg_catalog.=) 32 THEN '0123456789ABCDEFGHJKMNPQRSTVWXYZ'
+    SELECT CASE WHEN base OPERATOR(pg_catalog.=) 10 THEN '0123456789'
+                WHEN base OPERATOR(pg_catalog.=) 32 THEN '0123456789ABCDEFGHJKMNPQRSTVWXYZ'
                 ELSE '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz' END
 $$;
-COMMENT ON FUNCTION snowflake_id_sql.alphabet(integer) IS 'The digits of base 32 or 62';
+COMMENT ON FUNCTION snowflake_id_sql.alphabet(integer) IS 'The digits of base 10, 32 or 62';
 
 CREATE OR REPLACE FUNCTION snowflake_id_sql.to_digits(id bigint, base integer, width integer) RETURNS text
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -1352,31 +1430,34 @@ COMMENT ON FUNCTION snowflake_id_sql.to_digits(bigint, integer, integer) IS 'A n
 CREATE OR REPLACE FUNCTION snowflake_id_sql.from_digits(encoded text, base integer) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits text COLLATE "C" := btrim(encoded, E' \t\n\f\r');
+    digits text COLLATE "C" := btrim(snowflake_id_internal.as_ascii(encoded));
     alphabet CONSTANT text COLLATE "C" := snowflake_id_sql.alphabet(base);
     digit text COLLATE "C";
     value numeric := 0;
 BEGIN
     IF base = 32 THEN
-        digits := translate(upper(digits), 'OIL-', '011');
+        digits := translate(upper(digits), 'OIL- ', '011');
     END IF;
     IF digits = '' OR ltrim(digits, alphabet) <> '' THEN
         RAISE invalid_text_representation USING
-            MESSAGE = format('invalid base %s text for an ID: %s', base, to_json(left(encoded, 40))),
+            MESSAGE = format('invalid base %s text for an ID: %s', base, snowflake_id_internal.excerpt(encoded)),
             HINT = format('The digits are %s.', alphabet);
     END IF;
-    FOREACH digit IN ARRAY string_to_array(left(ltrim(digits, '0'), 14), NULL) LOOP
+    FOREACH digit IN ARRAY string_to_array(left(ltrim(digits, '0'), 20), NULL) LOOP
         value := value * base + strpos(alphabet, digit) - 1;
     END LOOP;
     IF value > 9223372036854775807 THEN
         RAISE numeric_value_out_of_range USING
-            MESSAGE = format('base %s text %s is out of range for an ID', base, to_json(left(encoded, 40))),
+            MESSAGE = format('base %s text %s is out of range for an ID', base, snowflake_id_internal.excerpt(encoded)),
             HINT = 'Check for extra characters, and that the text is in this base.';
     END IF;
     RETURN value::bigint;
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.from_digits(text, integer) IS 'A number from its digits';
+
+CREATE OR REPLACE FUNCTION snowflake_from_decimal(encoded text) RETURNS bigint
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$ SELECT snowflake_id_sql.from_digits(encoded, 10) $$;
 
 CREATE OR REPLACE FUNCTION snowflake_to_base62(id bigint) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$ SELECT snowflake_id_sql.to_digits(id, 62, 11) $$;
@@ -1406,6 +1487,23 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.stamp(timestamptz) IS 'A key''s ordered 64 bits, in hexadecimal';
 
+-- A setting remembers the session's last instant, because a read-only transaction cannot set a sequence.
+-- A parallel plan can set neither. Each microsecond has a stamp of its own.
+CREATE OR REPLACE FUNCTION snowflake_id_sql.next_instant() RETURNS timestamptz
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    clock CONSTANT timestamptz := clock_timestamp();
+    clock_micros CONSTANT bigint := snowflake_id_sql.micros(clock);
+    last_micros CONSTANT bigint := nullif(current_setting('snowflake_session.last_key_micros', true), '')::bigint;
+    micros CONSTANT bigint :=
+        set_config('snowflake_session.last_key_micros', greatest(clock_micros, last_micros + 1)::text, false)::bigint;
+BEGIN
+    RETURN clock + (micros - clock_micros) * interval '1 microsecond';
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_sql.next_instant() IS
+    'The clock''s time, or a microsecond after the session''s last key if the clock is not past that';
+
 CREATE OR REPLACE FUNCTION uuid_v4_opaque() RETURNS uuid
 LANGUAGE sql VOLATILE STRICT PARALLEL SAFE AS $$ SELECT pg_catalog.gen_random_uuid() $$;
 
@@ -1423,7 +1521,7 @@ CREATE OR REPLACE FUNCTION uuid_v7_at(created_at timestamptz) RETURNS uuid
 LANGUAGE sql VOLATILE STRICT PARALLEL SAFE RETURN snowflake_id_sql.uuid_at(created_at);
 
 CREATE OR REPLACE FUNCTION uuid_v7_sortable() RETURNS uuid
-LANGUAGE sql VOLATILE STRICT PARALLEL SAFE AS $$ SELECT @extschema@.uuid_v7_at(pg_catalog.clock_timestamp()) $$;
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN snowflake_id_sql.uuid_at(snowflake_id_sql.next_instant());
 
 CREATE OR REPLACE FUNCTION snowflake_id_sql.key_time(id uuid) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -1463,10 +1561,10 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN snowflake_id_sql.to_ulid(id);
 CREATE OR REPLACE FUNCTION snowflake_id_sql.from_ulid(ulid text) RETURNS uuid
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits CONSTANT text COLLATE "C" := btrim(ulid, E' \t\n\f\r');
+    digits CONSTANT text COLLATE "C" := btrim(snowflake_id_internal.as_ascii(ulid));
 BEGIN
     IF upper(digits) !~ '^[0-7][0-9A-HJKMNP-TV-Z]{25}$' THEN
-        RAISE invalid_text_representation USING MESSAGE = format('invalid ULID: %s', to_json(left(ulid, 40))),
+        RAISE invalid_text_representation USING MESSAGE = 'invalid ULID: ' || snowflake_id_internal.excerpt(ulid),
             HINT = 'A ULID has 26 digits: 0 to 9, and the letters other than I, L, O and U. The first is at most 7.';
     END IF;
     RETURN (lpad(to_hex(snowflake_id_sql.from_digits(left(digits, 2), 32)), 2, '0')
@@ -1481,7 +1579,7 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN snowflake_id_sql.from_ulid(ul
 
 CREATE OR REPLACE FUNCTION ulid_time(ulid text) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
-    SELECT snowflake_id_sql.key_time(@extschema@.ulid_to_uuid(ulid))
+    SELECT snowflake_id_sql.key_time(snowflake_id_sql.from_ulid(ulid))
 $$;
 
 CREATE OR REPLACE FUNCTION snowflake_id_sql.ulid_at(created_at timestamptz) RETURNS text
@@ -1490,7 +1588,7 @@ DECLARE
     -- Its first and last eight digits are random throughout.
     random CONSTANT text := gen_random_uuid();
 BEGIN
-    RETURN @extschema@.ulid_from_uuid((snowflake_id_sql.stamp(created_at) || left(random, 8) || right(random, 8))::uuid);
+    RETURN snowflake_id_sql.to_ulid((snowflake_id_sql.stamp(created_at) || left(random, 8) || right(random, 8))::uuid);
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.ulid_at(timestamptz) IS 'A ULID of a time';
@@ -1499,7 +1597,7 @@ CREATE OR REPLACE FUNCTION ulid_at(created_at timestamptz) RETURNS text
 LANGUAGE sql VOLATILE STRICT PARALLEL SAFE RETURN snowflake_id_sql.ulid_at(created_at);
 
 CREATE OR REPLACE FUNCTION ulid_next() RETURNS text
-LANGUAGE sql VOLATILE STRICT PARALLEL SAFE AS $$ SELECT @extschema@.ulid_at(pg_catalog.clock_timestamp()) $$;
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN snowflake_id_sql.ulid_at(snowflake_id_sql.next_instant());
 
 -- Administration
 
@@ -1538,10 +1636,12 @@ SET standard_conforming_strings = on AS $$
 DECLARE
     old jsonb;
     new jsonb := jsonb_strip_nulls(jsonb_build_object(
-        'machine', machine, 'region', region, 'layout', layout, 'on_copy', lower(btrim(on_copy) COLLATE "C"),
+        'machine', machine, 'region', region, 'layout', layout,
+        'on_copy', lower(btrim(snowflake_id_internal.as_ascii(on_copy)) COLLATE "C"),
         'max_clock_wait', ceil(extract(epoch FROM max_clock_wait) * 1000),
         'max_clock_lead', ceil(extract(epoch FROM max_clock_lead) * 1000)));
     chosen snowflake_id_sql.layout;
+    misfit snowflake_id_sql.refusal;
     is_new_number boolean;
 BEGIN
     PERFORM snowflake_id_sql.await_turn('@extschema@.snowflake_configure(integer, integer, text, interval, interval, text)');
@@ -1553,7 +1653,7 @@ BEGIN
     ELSIF least(max_clock_wait, max_clock_lead) < '0' OR greatest(max_clock_wait, max_clock_lead) > '3650 days' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'max_clock_wait and max_clock_lead must be from 0 to 3650 days',
             HINT = 'Give an interval such as ''5 s'', or leave it out.';
-    ELSIF layout ~* 'epoch\s*[:=]\s*[+-]?0*[1-9][0-9]{8,9}(\s|,|$)'
+    ELSIF snowflake_id_internal.as_ascii(layout) ~* 'epoch\s*[:=]\s*[+-]@question_mark@0*[1-9][0-9]{8,9}(\s|,|$)'
         AND snowflake_id_sql.stored_layout() IS DISTINCT FROM chosen
     THEN
         RAISE invalid_parameter_value USING MESSAGE = 'the epoch looks like Unix seconds',
@@ -1562,17 +1662,15 @@ BEGIN
             HINT = 'Write the epoch as a date.';
     END IF;
     new := old || new || jsonb_build_object('layout', snowflake_id_sql.layout_text(chosen));
-    BEGIN
-        PERFORM snowflake_id_sql.node_bits('{"machine": 0}' || new, chosen);
-    EXCEPTION WHEN object_not_in_prerequisite_state THEN
+    misfit := snowflake_id_sql.number_refusal('{"machine": 0}' || new, chosen);
+    IF misfit.code IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = 'the node number does not fit the layout',
-            DETAIL = format('It has room for regions 0 to %s and machines 0 to %s.', chosen.region_max, chosen.machine_max),
-            HINT = 'Choose numbers in those ranges, or a layout with wider fields.';
-    END;
+            DETAIL = misfit.detail, HINT = 'Choose numbers in those ranges, or a layout with wider fields.';
+    END IF;
 
     -- A copy that runs the original's migration again has confirmed nothing.
     is_new_number := (new ->> 'machine', new ->> 'region') IS DISTINCT FROM (old ->> 'machine', old ->> 'region');
-    IF is_new_number OR machine IS NOT NULL AND NOT snowflake_id_sql.settings() ? 'machine' THEN
+    IF is_new_number OR machine IS NOT NULL AND NOT snowflake_id_sql.settings() @question_mark@ 'machine' THEN
         new := new || jsonb_build_object('place', snowflake_id_sql.place());
     END IF;
     IF new = snowflake_id_sql.settings() THEN
@@ -1583,9 +1681,9 @@ BEGIN
     -- none. Going back is safe only once every call that has read window_open has ended, and ALTER
     -- SEQUENCE waits for that. The old number stays bound by its horizon.
     IF is_new_number AND NOT snowflake_id_sql.can_pass(snowflake_id_sql.sealed_last(), chosen, new)
-        OR NOT old ? 'machine' AND pg_sequence_last_value('snowflake_id_sql.window_last') IS NULL
+        OR NOT old @question_mark@ 'machine' AND pg_sequence_last_value('snowflake_id_sql.window_last') IS NULL
     THEN
-        IF old ? 'machine' THEN
+        IF old @question_mark@ 'machine' THEN
             ALTER SEQUENCE snowflake_id_sql.window_open RESTART;
         END IF;
         LOCK TABLE snowflake_id_sql.gate IN SHARE UPDATE EXCLUSIVE MODE;
@@ -1708,24 +1806,33 @@ SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     settings CONSTANT jsonb := snowflake_id_sql.settings_in_force();
     chosen snowflake_id_sql.layout;
+    problem CONSTANT text := (snowflake_id_sql.read_layout(settings ->> 'layout')).problem;
+    refusal snowflake_id_sql.refusal;
     found_now record;
     last bigint;
     wait_millis numeric;
 BEGIN
-    BEGIN
+    IF problem IS NOT NULL THEN
+        refusal := ROW('invalid_parameter_value', 'invalid layout', problem,
+                       problem || ' Correct "snowflake_id.layout", or give a layout to snowflake_configure.');
+    ELSE
         chosen := snowflake_id_sql.issuing_layout(settings);
         layout := snowflake_id_sql.layout_text(chosen);
         runs_out_at := snowflake_id_sql.start_of(chosen.last_tick + 1, chosen);
-        PERFORM snowflake_id_sql.node_bits(settings, chosen);
+        refusal := snowflake_id_sql.number_refusal(settings, chosen);
+    END IF;
+    IF refusal.code IS NULL THEN
         region := (settings ->> 'region')::integer;
         machine := (settings ->> 'machine')::integer;
-
         -- Without the gate, a call that is opening a window makes the seal look broken for a moment.
         FOR attempt IN 1..3 LOOP
-            SELECT * INTO found_now FROM snowflake_id_sql.examine(settings, chosen);
+            SELECT * INTO found_now FROM snowflake_id_sql.assess(settings, chosen);
             last := snowflake_id_sql.sealed_last();
             EXIT WHEN found_now.wait_millis = 0 OR attempt = 3;
         END LOOP;
+        refusal := found_now.refusal;
+    END IF;
+    IF refusal.code IS NULL THEN
         horizon := found_now.own;
         IF last >= 0 AND pg_sequence_last_value('snowflake_id_sql.window_open') NOT IN (0, 1) THEN
             last_id := last - (least(greatest(last - pg_sequence_last_value('snowflake_id_sql.counter'), 0),
@@ -1733,16 +1840,14 @@ BEGIN
         END IF;
         wait_millis := snowflake_id_sql.wait_for(last >> chosen.time_shift, chosen, settings);
         IF wait_millis > (settings ->> 'max_clock_wait')::bigint THEN
-            PERFORM snowflake_id_sql.refuse_clock('the last one issued', wait_millis);
+            refusal := snowflake_id_sql.clock_refusal('the last one issued', wait_millis);
         END IF;
         wait_millis := greatest(wait_millis, found_now.wait_millis);
-        state := CASE WHEN wait_millis > 0 THEN 'waiting' ELSE 'ready' END;
-        reason := CASE WHEN wait_millis > 0 THEN format('the next ID waits %s ms for the clock', ceil(wait_millis)) END;
-    EXCEPTION WHEN object_not_in_prerequisite_state OR system_error OR data_exception OR data_corrupted THEN
-        GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-        state := 'refusing';
-        reason := regexp_replace(SQLERRM, '^(cannot|could not) generate an ID: ', '');
-    END;
+    END IF;
+    state := CASE WHEN refusal.code IS NOT NULL THEN 'refusing' WHEN wait_millis > 0 THEN 'waiting' ELSE 'ready' END;
+    reason := CASE state WHEN 'waiting' THEN format('the next ID waits %s ms for the clock', ceil(wait_millis))
+                         ELSE refusal.reason END;
+    hint := refusal.hint;
     can_issue := state <> 'refusing';
     on_spare := false;
     SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint
@@ -1814,6 +1919,7 @@ CREATE OR REPLACE FUNCTION snowflake_backfill(
     AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
 COMMENT ON FUNCTION snowflake_backfill(timestamptz, integer, integer, text) IS
     'Distinct, rising IDs for old rows, OVER (ORDER BY created_at), in the given layout';
+COMMENT ON FUNCTION snowflake_from_decimal(text) IS 'An ID from decimal digits, as people paste them';
 COMMENT ON FUNCTION snowflake_to_base62(bigint) IS 'An ID as 11 digits of base 62';
 COMMENT ON FUNCTION snowflake_from_base62(text) IS 'An ID from base 62';
 COMMENT ON FUNCTION snowflake_to_base32(bigint) IS 'An ID as 13 digits of Crockford base 32';
@@ -1840,6 +1946,24 @@ CREATE OR REPLACE FUNCTION snowflake_unscramble(id bigint, key text) RETURNS big
     AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
 COMMENT ON FUNCTION snowflake_unscramble(bigint, text) IS 'The ID behind a public form';
 REVOKE ALL ON FUNCTION snowflake_unscramble(bigint, text) FROM PUBLIC;
+CREATE OR REPLACE FUNCTION snowflake_key_secret(name text) RETURNS bytea
+    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+    AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
+COMMENT ON FUNCTION snowflake_key_secret(text) IS 'A key''s secret, which only the keys'' owner may read';
+REVOKE ALL ON FUNCTION snowflake_key_secret(text) FROM PUBLIC;
+CREATE OR REPLACE FUNCTION snowflake_id_internal.store_key(name text, secret bytea) RETURNS boolean
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
+    AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
+COMMENT ON FUNCTION snowflake_id_internal.store_key(text, bytea) IS 'Stores a key; false if one of that name is there';
+CREATE OR REPLACE FUNCTION snowflake_id_internal.protect_keys() RETURNS bigint
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
+    AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
+COMMENT ON FUNCTION snowflake_id_internal.protect_keys() IS 'Wraps the secrets that are stored bare, and counts them';
+CREATE OR REPLACE FUNCTION snowflake_id_internal.wrap_secret(name text, stored bytea, wrapping_key bytea) RETURNS bytea
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
+COMMENT ON FUNCTION snowflake_id_internal.wrap_secret(text, bytea, bytea) IS 'A stored secret, wrapped if it was bare';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.wrap_secret(text, bytea, bytea) TO PUBLIC;
 CREATE OR REPLACE FUNCTION snowflake_id_internal.random_secret() RETURNS bytea
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
     AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
@@ -1928,6 +2052,60 @@ COMMENT ON FUNCTION snowflake_id_internal.segments() IS 'The rows behind snowfla
 COMMENT ON FUNCTION snowflake_id_internal.layout_above(bigint) IS
     'A layout like this database''s whose new IDs lie above the given one';
 
+-- Text as people paste it. This follows crates/core/src/pasted.rs.
+
+-- It goes by way of UTF-8, so that databases of every encoding agree. A byte that belongs to no
+-- character, as SQL_ASCII allows, counts as U+FFFD.
+CREATE OR REPLACE FUNCTION snowflake_id_internal.code_points(pasted text) RETURNS SETOF integer
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE ROWS 20 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT CASE length(hex[1])
+        WHEN 2 THEN CASE WHEN bytes < 128 THEN bytes ELSE 65533 END
+        WHEN 4 THEN (((bytes >> 8) & 31) << 6) | (bytes & 63)
+        WHEN 6 THEN (((bytes >> 16) & 15) << 12) | (((bytes >> 8) & 63) << 6) | (bytes & 63)
+        ELSE (((bytes >> 24) & 7) << 18) | (((bytes >> 16) & 63) << 12) | (((bytes >> 8) & 63) << 6) | (bytes & 63) END
+    FROM convert_to(pasted, CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END) AS utf8,
+         regexp_matches(encode(utf8, 'hex') COLLATE "C",
+                        '((c[2-9a-f]|d.)[89ab].|e.([89ab].){2}|f[0-4]([89ab].){3}|..)', 'g') AS hex,
+         int4(('x' || lpad(hex[1], 8, '0'))::bit(32)) AS bytes
+$$;
+COMMENT ON FUNCTION snowflake_id_internal.code_points(text) IS 'The Unicode number of each character';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.code_points(text) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION snowflake_id_internal.as_ascii(pasted text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    white_space CONSTANT text := '000[9A-D]|0085|00A0|1680|200[0-9A]|202[89F]|205F|3000';
+    formats CONSTANT text := '00AD|060[0-5]|061C|06DD|070F|089[01]|08E2|180E|200[B-F]|202[A-E]|206[0-46-9A-F]|FEFF|'
+        'FFF[9AB]|110BD|110CD|1343.|1BCA[0-3]|1D17[3-9A]|E0001|E00[2-7].';
+BEGIN
+    IF pasted COLLATE "C" !~ '[^ -~]' THEN
+        RETURN pasted;
+    END IF;
+    RETURN (
+        SELECT string_agg(CASE WHEN code BETWEEN 32 AND 126 THEN chr(code)
+                               WHEN hex COLLATE "C" ~ format('^(%s|%s)$', white_space, formats) THEN ' '
+                               WHEN hex COLLATE "C" ~ '^(201[0-5]|2212)$' THEN '-'
+                               ELSE format('<U+%s>', hex) END, '' ORDER BY place)
+        FROM snowflake_id_internal.code_points(pasted) WITH ORDINALITY AS characters (code, place),
+             upper(lpad(to_hex(code), greatest(length(to_hex(code)), 4), '0')) AS hex);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_internal.as_ascii(text) IS
+    'The text with a space for each character that cannot be seen, a hyphen for each dash, and the number of any other';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.as_ascii(text) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION snowflake_id_internal.excerpt(pasted text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT to_json(concat(
+        string_agg(CASE WHEN code BETWEEN 32 AND 126 THEN chr(code)
+                        ELSE format('<U+%s>', upper(lpad(to_hex(code), greatest(length(to_hex(code)), 4), '0'))) END,
+                   '' ORDER BY place),
+        CASE WHEN length(pasted) > 63 THEN '...' END))::text
+    FROM snowflake_id_internal.code_points(left(pasted, 63)) WITH ORDINALITY AS characters (code, place)
+$$;
+COMMENT ON FUNCTION snowflake_id_internal.excerpt(text) IS 'The start of a text in quotes and printable ASCII, for a message';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.excerpt(text) TO PUBLIC;
+
 -- Monitoring
 
 CREATE OR REPLACE VIEW snowflake_status AS
@@ -1974,19 +2152,17 @@ GRANT SELECT ON snowflake_nodes, snowflake_segments TO PUBLIC;
 
 -- The table comes with the first key, and is not the extension's. Until then an owner can dump the
 -- database and publications carry nothing of ours; afterwards DROP EXTENSION cannot lose the keys
--- without CASCADE.
+-- without CASCADE. src/keys/ makes and writes it.
 CREATE OR REPLACE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    holder text;
 BEGIN
     -- This comes first, because any error below logs the statement, which may spell out the secret.
     PERFORM snowflake_id_internal.mask_secret(secret);
 
-    IF name IS NULL OR name <> btrim(name) OR length(name) NOT BETWEEN 1 AND 63 THEN
+    IF name IS NULL OR length(name) NOT BETWEEN 1 AND 63 OR snowflake_id_internal.as_ascii(name) ~ '^ | $' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'invalid name for a scramble key',
-            HINT = 'Give 1 to 63 characters, with no space at either end.';
+            HINT = 'Give 1 to 63 characters, with no space or invisible character at either end.';
     END IF;
     IF length(secret) <> 32 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'the secret of a scramble key must have 32 bytes',
@@ -1994,28 +2170,7 @@ BEGIN
             HINT = 'Write 64 hexadecimal digits as decode(..., ''hex''), or leave it out for a random one.';
     END IF;
 
-    -- Keeps two first calls from both making the table. Readers of the view are not held up.
-    LOCK TABLE @extschema@.snowflake_backends IN SHARE UPDATE EXCLUSIVE MODE;
-    IF to_regclass('snowflake_id_internal.keys') IS NULL THEN
-        CREATE TABLE snowflake_id_internal.keys (name text COLLATE "C" PRIMARY KEY, secret bytea NOT NULL);
-        COMMENT ON TABLE snowflake_id_internal.keys IS 'The secrets of snowflake_scramble';
-        -- With no policy, this shuts out even pg_read_all_data.
-        ALTER TABLE snowflake_id_internal.keys ENABLE ROW LEVEL SECURITY;
-        -- That role can read pg_statistic, where ANALYZE would put samples.
-        ALTER TABLE snowflake_id_internal.keys ALTER secret SET STATISTICS 0;
-        -- Take back whatever default privileges gave.
-        FOR holder IN
-            SELECT DISTINCT CASE grantee WHEN 0 THEN 'public' ELSE pg_get_userbyid(grantee) END
-            FROM pg_class, aclexplode(relacl)
-            WHERE oid = 'snowflake_id_internal.keys'::text::regclass AND grantee <> relowner
-        LOOP
-            EXECUTE format('REVOKE ALL ON snowflake_id_internal.keys FROM %I', holder);
-        END LOOP;
-    END IF;
-
-    INSERT INTO snowflake_id_internal.keys
-    VALUES (name, coalesce(secret, snowflake_id_internal.random_secret())) ON CONFLICT DO NOTHING;
-    IF NOT FOUND THEN
+    IF NOT snowflake_id_internal.store_key(name, coalesce(secret, snowflake_id_internal.random_secret())) THEN
         RAISE duplicate_object USING MESSAGE = format('scramble key %s already exists', to_json(name)),
             HINT = 'Choose another name. A key is never replaced, since its IDs may be in use.';
     END IF;
@@ -2025,65 +2180,78 @@ COMMENT ON FUNCTION snowflake_key_create(text, bytea) IS
     'Makes a named key for snowflake_scramble, with a random secret unless one is given';
 REVOKE ALL ON FUNCTION snowflake_key_create(text, bytea) FROM PUBLIC;
 
+-- Adoption's helpers
+--
+-- They do not lie in snowflake_id_internal, where the extension's owner must be able to restore the
+-- keys. That role could add a closer match for one of their calls there, which a superuser would run.
+
+CREATE SCHEMA IF NOT EXISTS snowflake_id_adopt;
+COMMENT ON SCHEMA snowflake_id_adopt IS 'Helpers of snowflake_adopt and its kin';
+GRANT USAGE ON SCHEMA snowflake_id_adopt TO PUBLIC;
+
 -- Adopting a table: which column is meant, and whether new IDs will lie above its values
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.base_type(type oid) RETURNS oid
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.base_type(type oid) RETURNS oid
 LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT coalesce(snowflake_id_internal.base_type(nullif(typbasetype, 0)), oid)
+    SELECT coalesce(snowflake_id_adopt.base_type(nullif(typbasetype, 0)), oid)
     FROM pg_type WHERE oid = type
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.base_type(oid) IS 'The type below any domains';
+COMMENT ON FUNCTION snowflake_id_adopt.base_type(oid) IS 'The type below any domains';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.family(relation oid) RETURNS SETOF oid
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.family(relation oid) RETURNS SETOF oid
 LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE member (oid) AS (
         SELECT relation UNION SELECT inhrelid FROM pg_inherits JOIN member ON inhparent = member.oid)
     SELECT oid FROM member
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.family(oid) IS 'A table with all its partitions and children';
+COMMENT ON FUNCTION snowflake_id_adopt.family(oid) IS 'A table with all its partitions and children';
 
 -- Only some installations have the type snowflake.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.is_integer(type oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.is_integer(type oid) RETURNS boolean
 LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT (snowflake_id_internal.base_type(type) IN (
+    SELECT (snowflake_id_adopt.base_type(type) IN (
         'smallint'::regtype, 'integer'::regtype, 'bigint'::regtype, to_regtype('@extschema@.snowflake'))) IS TRUE
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.is_integer(oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.is_integer(oid) IS
     'Whether a type is one of the integers, or a domain over one';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.find_column(relation regclass, column_name text) RETURNS pg_attribute
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.find_column(relation regclass, column_name text) RETURNS pg_attribute
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     found_column pg_attribute;
 BEGIN
-    -- The exact name, else the name as SQL would read it.
     SELECT * INTO found_column FROM pg_attribute
-    WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
-      AND (attname = column_name OR attname = lower(btrim(column_name))
-           OR format('"%s"', replace(attname, '"', '""')) = btrim(column_name))
-    ORDER BY attname = column_name DESC LIMIT 1;
+    WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attname = column_name;
+    -- Else the name as SQL would read it.
+    IF NOT FOUND THEN
+        SELECT pg_attribute.* INTO found_column FROM pg_attribute, snowflake_id_internal.as_ascii(attname::text) AS plain
+        WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
+          AND (plain = btrim(snowflake_id_internal.as_ascii(lower(column_name)))
+               OR format('"%s"', replace(plain, '"', '""')) = btrim(snowflake_id_internal.as_ascii(column_name)))
+        LIMIT 1;
+    END IF;
     IF NOT FOUND THEN
         RAISE undefined_column USING
-            MESSAGE = format('column %s of %s does not exist', to_json(left(column_name, 63)), relation),
+            MESSAGE = format('column %s of %s does not exist', snowflake_id_internal.excerpt(column_name), relation),
             HINT = 'Give the name with the letter case that it has in the table.';
     END IF;
     RETURN found_column;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.find_column(regclass, text) IS 'The column that a user means by a name';
+COMMENT ON FUNCTION snowflake_id_adopt.find_column(regclass, text) IS 'The column that a user means by a name';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.column_family(relation regclass, column_name name)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.column_family(relation regclass, column_name name)
 RETURNS SETOF pg_attribute
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
     -- OFFSET 0 keeps the planner to look-ups. A scan of the catalog would be repeated for every key.
-    SELECT own.* FROM snowflake_id_internal.family(relation) WITH ORDINALITY AS member (oid, place), LATERAL (
+    SELECT own.* FROM snowflake_id_adopt.family(relation) WITH ORDINALITY AS member (oid, place), LATERAL (
         SELECT * FROM pg_attribute WHERE (attrelid, attname) = (member.oid, column_name) OFFSET 0) AS own
     ORDER BY place
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.column_family(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.column_family(regclass, name) IS
     'A column in its table and in all partitions and children, parents first';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.adopt_column(relation regclass, column_name text) RETURNS name
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.adopt_column(relation regclass, column_name text) RETURNS name
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     found_column pg_attribute;
@@ -2096,13 +2264,13 @@ BEGIN
         RAISE wrong_object_type USING MESSAGE = format('cannot adopt %s: it is not a table', relation),
             HINT = 'Name the table that holds the rows.';
     END IF;
-    found_column := snowflake_id_internal.find_column(relation, column_name);
+    found_column := snowflake_id_adopt.find_column(relation, column_name);
     IF found_column.attinhcount > 0 THEN
         RAISE wrong_object_type USING
             MESSAGE = format('cannot adopt %s: it inherits column %I', relation, found_column.attname),
             HINT = 'Adopt the topmost parent table, which converts its partitions and children too.';
     END IF;
-    IF found_column.attgenerated <> '' OR NOT snowflake_id_internal.is_integer(found_column.atttypid) THEN
+    IF found_column.attgenerated <> '' OR NOT snowflake_id_adopt.is_integer(found_column.atttypid) THEN
         RAISE datatype_mismatch USING
             MESSAGE = format('cannot adopt column %I of %s', found_column.attname, relation),
             DETAIL = CASE WHEN found_column.attgenerated <> '' THEN 'It is a generated column.'
@@ -2112,19 +2280,19 @@ BEGIN
     RETURN found_column.attname;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_column(regclass, text) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_column(regclass, text) IS
     'The column that snowflake_adopt was asked for, if it is of a kind that can be adopted';
 
 -- Forced row-level security hides rows from the owner too. It is lifted under a lock, and the rollback
 -- puts it back and ends that lock.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.highest_value(relation regclass, column_name name) RETURNS bigint
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.highest_value(relation regclass, column_name name) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
     lifting CONSTANT text := format('ALTER TABLE ONLY %s NO FORCE ROW LEVEL SECURITY', relation);
     highest bigint;
 BEGIN
     IF row_security_active(relation) THEN
-        PERFORM snowflake_id_internal.take_locks(ARRAY[relation]);
+        PERFORM snowflake_id_adopt.take_locks(ARRAY[relation]);
         EXECUTE lifting;
     END IF;
     EXECUTE format('SELECT max(%I) FROM %s', column_name, relation) INTO highest;
@@ -2133,14 +2301,14 @@ EXCEPTION WHEN no_data_found THEN
     RETURN highest;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.highest_value(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.highest_value(regclass, name) IS
     'A column''s highest value, whatever its table''s policies hide from its owner';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.adopt_check_ids(relation regclass, column_name name)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.adopt_check_ids(relation regclass, column_name name)
 RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
-    highest CONSTANT bigint := snowflake_id_internal.highest_value(relation, column_name);
+    highest CONSTANT bigint := snowflake_id_adopt.highest_value(relation, column_name);
 BEGIN
     -- Another generator of the same layout may have been at work a moment ago.
     IF highest >= @extschema@.snowflake_floor(clock_timestamp() + interval '2 s') THEN
@@ -2157,25 +2325,25 @@ BEGIN
     RETURN highest;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_check_ids(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_check_ids(regclass, name) IS
     'A column''s highest value, if new IDs will lie above it';
 
 -- Adopting a table: the statements that give an object its owner, grants, comments and settings back
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.role_name(role oid) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.role_name(role oid) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.role_name(oid) IS 'A role as GRANT takes it';
+COMMENT ON FUNCTION snowflake_id_adopt.role_name(oid) IS 'A role as GRANT takes it';
 
 -- PostgreSQL records the role that grants, so a grant that was passed on is made as that role.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.grant_statements(target text, column_name name, acl aclitem[], owner oid)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.grant_statements(target text, column_name name, acl aclitem[], owner oid)
 RETURNS text[] LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT statement FROM (
             SELECT min(place) AS place, grantor, format('GRANT %s ON %s TO %s%s',
                 string_agg(concat(privilege_type, ' (' || quote_ident(column_name) || ')'), ', '), target,
-                snowflake_id_internal.role_name(grantee), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) AS command
+                snowflake_id_adopt.role_name(grantee), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) AS command
             FROM aclexplode(acl) WITH ORDINALITY AS item (grantor, grantee, privilege_type, is_grantable, place)
             GROUP BY grantor, grantee, is_grantable
         ) AS grants, unnest(CASE grantor WHEN owner THEN ARRAY[command] ELSE ARRAY[
@@ -2183,10 +2351,10 @@ RETURNS text[] LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, p
             format('SET LOCAL ROLE %L', current_setting('role'))] END) WITH ORDINALITY AS step (statement, number)
         ORDER BY place, number)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.grant_statements(text, name, aclitem[], oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.grant_statements(text, name, aclitem[], oid) IS
     'The statements that grant a list of privileges on an object or on one of its columns';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.ownership(
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.ownership(
     class oid, object oid, OUT owner oid, OUT schema oid, OUT acl aclitem[]
 ) LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT relowner, relnamespace, relacl FROM pg_class WHERE (tableoid, oid) = (class, object)
@@ -2196,17 +2364,17 @@ CREATE OR REPLACE FUNCTION snowflake_id_internal.ownership(
     SELECT pubowner, NULL, NULL FROM pg_publication_rel AS member JOIN pg_publication ON pg_publication.oid = prpubid
     WHERE (member.tableoid, member.oid) = (class, object)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.ownership(oid, oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.ownership(oid, oid) IS
     'The owner, schema and privileges of an object that has its own';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.access_properties(class oid, object oid, kind text, identity text)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.access_properties(class oid, object oid, kind text, identity text)
 RETURNS text[] LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    own record := snowflake_id_internal.ownership(class, object);
+    own record := snowflake_id_adopt.ownership(class, object);
     acl_type "char" := CASE class WHEN 'pg_proc'::regclass THEN 'f' ELSE 'r' END;
     target text := CASE acl_type WHEN 'f' THEN 'ROUTINE ' ELSE 'TABLE ' END || identity;
     statements text[] := ARRAY[
-        format('ALTER %s %s OWNER TO %s', snowflake_id_internal.kind_keyword(kind), identity, own.owner::regrole)];
+        format('ALTER %s %s OWNER TO %s', snowflake_id_adopt.kind_keyword(kind), identity, own.owner::regrole)];
     -- The caller's default privileges apply to the new object, and must be taken away again.
     defaults oid[] := ARRAY(
         SELECT coalesce(grantee, 0) FROM pg_default_acl
@@ -2219,19 +2387,19 @@ BEGIN
     END IF;
     RETURN statements
         || format('REVOKE ALL ON %s FROM %s', target, (
-               SELECT string_agg(DISTINCT snowflake_id_internal.role_name(role), ', ')
+               SELECT string_agg(DISTINCT snowflake_id_adopt.role_name(role), ', ')
                FROM unnest(defaults || ARRAY[0::oid, own.owner]) AS role))
-        || snowflake_id_internal.grant_statements(target, NULL, nullif(coalesce(own.acl, acldefault(acl_type, own.owner)), '{}'), own.owner);
+        || snowflake_id_adopt.grant_statements(target, NULL, nullif(coalesce(own.acl, acldefault(acl_type, own.owner)), '{}'), own.owner);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.access_properties(oid, oid, text, text) IS
+COMMENT ON FUNCTION snowflake_id_adopt.access_properties(oid, oid, text, text) IS
     'The statements that restore an object''s owner and privileges';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.comment_properties(class oid, object oid, part integer) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.comment_properties(class oid, object oid, part integer) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
-        SELECT format('%s ON %s %s IS %L', command, snowflake_id_internal.kind_keyword(type), identity, words)
+        SELECT format('%s ON %s %s IS %L', command, snowflake_id_adopt.kind_keyword(type), identity, words)
         FROM (SELECT 'COMMENT', description FROM pg_description
               WHERE (objoid, classoid, objsubid) = (object, class, part)
               UNION ALL
@@ -2240,11 +2408,11 @@ BEGIN
              pg_identify_object(class, object, part));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.comment_properties(oid, oid, integer) IS
+COMMENT ON FUNCTION snowflake_id_adopt.comment_properties(oid, oid, integer) IS
     'The statements that restore an object''s comment and security labels';
 
 -- From PostgreSQL 18 on, NOT NULL is a constraint with a name.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.not_null_properties(own pg_attribute) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.not_null_properties(own pg_attribute) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     named pg_constraint := (
@@ -2257,40 +2425,40 @@ BEGIN
     END IF;
     RETURN ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', own.attrelid::regclass, named.conname,
                                pg_get_constraintdef(named.oid)) WHERE named.conislocal)
-        || snowflake_id_internal.comment_properties('pg_constraint'::regclass, named.oid, 0);
+        || snowflake_id_adopt.comment_properties('pg_constraint'::regclass, named.oid, 0);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.not_null_properties(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.not_null_properties(pg_attribute) IS
     'The statements that restore a column''s NOT NULL';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.column_properties(own pg_attribute) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.column_properties(own pg_attribute) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     holder regclass := own.attrelid;
 BEGIN
-    RETURN snowflake_id_internal.not_null_properties(own) || ARRAY(
+    RETURN snowflake_id_adopt.not_null_properties(own) || ARRAY(
         SELECT format('ALTER TABLE ONLY %s ALTER COLUMN %I SET %s', holder, own.attname, setting)
         FROM unnest(ARRAY[
             (SELECT 'DEFAULT ' || pg_get_expr(adbin, adrelid) FROM pg_attrdef
              WHERE (adrelid, adnum) = (own.attrelid, own.attnum) AND own.attgenerated = ''),
             'STATISTICS ' || nullif(own.attstattarget, -1),
             -- Only these options are the user's. Some builds of the server keep their own beside them.
-            '(' || snowflake_id_internal.option_list(ARRAY(
+            '(' || snowflake_id_adopt.option_list(ARRAY(
                 SELECT item FROM unnest(own.attoptions) AS item WHERE starts_with(item, 'n_distinct'))) || ')',
             'COMPRESSION ' || CASE own.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
             (SELECT 'STORAGE ' || CASE own.attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL'
                                                       WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END
              FROM pg_type WHERE oid = own.atttypid AND typstorage <> own.attstorage)]) AS setting
         WHERE setting IS NOT NULL)
-        || snowflake_id_internal.comment_properties('pg_class'::regclass, holder, own.attnum)
-        || CASE WHEN cardinality(own.attacl) > 0 THEN snowflake_id_internal.grant_statements(
+        || snowflake_id_adopt.comment_properties('pg_class'::regclass, holder, own.attnum)
+        || CASE WHEN cardinality(own.attacl) > 0 THEN snowflake_id_adopt.grant_statements(
                'TABLE ' || holder, own.attname, own.attacl, (SELECT relowner FROM pg_class WHERE oid = holder)) END;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.column_properties(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.column_properties(pg_attribute) IS
     'The statements that restore all of a column but its type';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.index_properties(index regclass) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.index_properties(index regclass) RETURNS text[]
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
@@ -2304,118 +2472,118 @@ BEGIN
         FROM pg_attribute WHERE attrelid = index AND attstattarget >= 0);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.index_properties(regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.index_properties(regclass) IS
     'The statements that restore an index''s roles and statistics targets';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.firing_statement(holder regclass, keyword text, object_name name, state "char")
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.firing_statement(holder regclass, keyword text, object_name name, state "char")
 RETURNS text LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('ALTER TABLE ONLY %s %s %s %I', holder,
                   CASE state WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA'
                              WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END, keyword, object_name)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.firing_statement(regclass, text, name, "char") IS
+COMMENT ON FUNCTION snowflake_id_adopt.firing_statement(regclass, text, name, "char") IS
     'The statement that enables or disables a trigger or rule';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.dependent_properties(class oid, object oid, part integer, kind text, identity text)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.dependent_properties(class oid, object oid, part integer, kind text, identity text)
 RETURNS text[] LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    index regclass := snowflake_id_internal.index_of(class, object);
+    index regclass := snowflake_id_adopt.index_of(class, object);
     statements text[];
 BEGIN
     IF kind IN ('view', 'materialized view', 'function', 'procedure', 'statistics object') THEN
-        statements := snowflake_id_internal.access_properties(class, object, kind, identity);
+        statements := snowflake_id_adopt.access_properties(class, object, kind, identity);
     END IF;
     statements := statements || CASE
         WHEN kind IN ('view', 'materialized view', 'table column') THEN ARRAY(
-            SELECT unnest(snowflake_id_internal.column_properties(pg_attribute)) FROM pg_attribute
+            SELECT unnest(snowflake_id_adopt.column_properties(pg_attribute)) FROM pg_attribute
             WHERE attrelid = object AND attnum > 0 AND part IN (0, attnum))
         WHEN kind = 'trigger' THEN ARRAY(
-            SELECT snowflake_id_internal.firing_statement(tgrelid, 'TRIGGER', tgname, tgenabled) FROM pg_trigger
+            SELECT snowflake_id_adopt.firing_statement(tgrelid, 'TRIGGER', tgname, tgenabled) FROM pg_trigger
             WHERE oid = object AND tgenabled <> 'O')
         WHEN kind = 'rule' THEN ARRAY(
-            SELECT snowflake_id_internal.firing_statement(ev_class, 'RULE', rulename, ev_enabled) FROM pg_rewrite
+            SELECT snowflake_id_adopt.firing_statement(ev_class, 'RULE', rulename, ev_enabled) FROM pg_rewrite
             WHERE oid = object AND ev_enabled <> 'O')
         WHEN kind = 'statistics object' THEN ARRAY(
             SELECT format('ALTER STATISTICS %s SET STATISTICS %s', identity, stxstattarget) FROM pg_statistic_ext
             WHERE oid = object AND stxstattarget >= 0)
-        ELSE snowflake_id_internal.index_properties(index) END;
+        ELSE snowflake_id_adopt.index_properties(index) END;
     -- These parts of an object take comments of their own.
     IF kind = 'table constraint' THEN
-        statements := statements || snowflake_id_internal.comment_properties('pg_class'::regclass, index, 0);
+        statements := statements || snowflake_id_adopt.comment_properties('pg_class'::regclass, index, 0);
     ELSIF kind IN ('view', 'materialized view') THEN
         statements := statements || ARRAY(
-            SELECT unnest(snowflake_id_internal.comment_properties('pg_type'::regclass, reltype, 0)
-                          || snowflake_id_internal.comment_properties('pg_rewrite'::regclass, pg_rewrite.oid, 0))
+            SELECT unnest(snowflake_id_adopt.comment_properties('pg_type'::regclass, reltype, 0)
+                          || snowflake_id_adopt.comment_properties('pg_rewrite'::regclass, pg_rewrite.oid, 0))
             FROM pg_class JOIN pg_rewrite ON (ev_class, rulename) = (object, '_RETURN') WHERE pg_class.oid = object);
     END IF;
-    RETURN statements || CASE part WHEN 0 THEN snowflake_id_internal.comment_properties(class, object, 0) END;
+    RETURN statements || CASE part WHEN 0 THEN snowflake_id_adopt.comment_properties(class, object, 0) END;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_properties(oid, oid, integer, text, text) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_properties(oid, oid, integer, text, text) IS
     'The statements that restore what an object''s definition leaves out';
 
 -- Adopting a table: the statements that make a dropped object again
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.kind_keyword(kind text) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.kind_keyword(kind text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN kind LIKE '% column' THEN 'COLUMN' WHEN kind = 'table constraint' THEN 'CONSTRAINT'
                 WHEN kind = 'statistics object' THEN 'STATISTICS' ELSE upper(kind COLLATE "C") END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.kind_keyword(text) IS
+COMMENT ON FUNCTION snowflake_id_adopt.kind_keyword(text) IS
     'What DROP and COMMENT call a kind of object that pg_identify_object names';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.regex_literal(words text) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.regex_literal(words text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT regexp_replace(words, '[][\\^$.|?*+(){}]', '\\\&', 'g')
+    SELECT regexp_replace(words, '[][\\^$.|@question_mark@*+(){}]', '\\\&', 'g')
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.regex_literal(text) IS 'A regular expression that matches just this text';
+COMMENT ON FUNCTION snowflake_id_adopt.regex_literal(text) IS 'A regular expression that matches just this text';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.name_pattern(relation regclass) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.name_pattern(relation regclass) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
-    SELECT '(?<![\w$".])' || snowflake_id_internal.regex_literal(relation::text) || '(?![\w$"])'
+    SELECT '(@question_mark@<![\w$".])' || snowflake_id_adopt.regex_literal(relation::text) || '(@question_mark@![\w$"])'
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.name_pattern(regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.name_pattern(regclass) IS
     'A regular expression that finds a table or view in a definition that PostgreSQL printed';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.option_list(options text[], prefix text DEFAULT '') RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.option_list(options text[], prefix text DEFAULT '') RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ')
     FROM pg_options_to_table(options)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.option_list(text[], text) IS 'Stored options, as WITH and SET take them';
+COMMENT ON FUNCTION snowflake_id_adopt.option_list(text[], text) IS 'Stored options, as WITH and SET take them';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.view_definition(view regclass) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.view_definition(view regclass) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT concat(
         'CREATE ', CASE relkind WHEN 'm' THEN 'MATERIALIZED ' END, 'VIEW ',
         (pg_identify_object(tableoid, oid, 0)).identity,
         (SELECT ' USING ' || quote_ident(amname) FROM pg_am WHERE oid = relam),
-        ' WITH (' || nullif(concat_ws(', ', snowflake_id_internal.option_list(reloptions), (
-            SELECT snowflake_id_internal.option_list(toast.reloptions, 'toast.')
+        ' WITH (' || nullif(concat_ws(', ', snowflake_id_adopt.option_list(reloptions), (
+            SELECT snowflake_id_adopt.option_list(toast.reloptions, 'toast.')
             FROM pg_class AS toast WHERE toast.oid = own.reltoastrelid)), '') || ')',
         (SELECT ' TABLESPACE ' || quote_ident(spcname) FROM pg_tablespace WHERE oid = reltablespace),
         ' AS', rtrim(pg_get_viewdef(oid), ';'), CASE relkind WHEN 'm' THEN ' WITH NO DATA' END)
     FROM pg_class AS own WHERE oid = view
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.view_definition(regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.view_definition(regclass) IS
     'The statement that makes a view, or a materialized view without its rows';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.policy_definition(policy oid) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.policy_definition(policy oid) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT concat(
         format('CREATE POLICY %I ON %s', polname, polrelid::regclass),
         CASE WHEN NOT polpermissive THEN ' AS RESTRICTIVE' END,
         ' FOR ', CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
                              WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
-        ' TO ', (SELECT string_agg(snowflake_id_internal.role_name(role), ', ') FROM unnest(polroles) AS role),
+        ' TO ', (SELECT string_agg(snowflake_id_adopt.role_name(role), ', ') FROM unnest(polroles) AS role),
         ' USING (' || pg_get_expr(polqual, polrelid) || ')',
         ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')
     FROM pg_policy WHERE oid = policy
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.policy_definition(oid) IS 'The statement that makes a policy';
+COMMENT ON FUNCTION snowflake_id_adopt.policy_definition(oid) IS 'The statement that makes a policy';
 
 -- PostgreSQL 14 lacks prattrs and prqual. It never gets here, as no publication depends on a column there.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.publication_definition(membership oid) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.publication_definition(membership oid) RETURNS text
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN (
@@ -2428,10 +2596,10 @@ BEGIN
         WHERE member.oid = membership);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.publication_definition(oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.publication_definition(oid) IS
     'The statement that publishes a table with its column list and row filter';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.index_body(index regclass) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.index_body(index regclass) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT concat(
         left(body, length(body) - length(predicate)),
@@ -2439,24 +2607,24 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
         predicate)
     FROM pg_index JOIN pg_class ON oid = indexrelid,
          -- The first USING that is not inside a quoted name.
-         substring(pg_get_indexdef(indexrelid) FROM '^(?:[^"U]|U(?!SING )|"[^"]*")*(USING .*)$') AS body,
+         substring(pg_get_indexdef(indexrelid) FROM '^(@question_mark@:[^"U]|U(@question_mark@!SING )|"[^"]*")*(USING .*)$') AS body,
          concat(' WHERE ' || pg_get_expr(indpred, indrelid)) AS predicate
     WHERE indexrelid = index
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.index_body(regclass) IS 'An index''s definition, from USING on';
+COMMENT ON FUNCTION snowflake_id_adopt.index_body(regclass) IS 'An index''s definition, from USING on';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.index_of(class oid, object oid) RETURNS regclass
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.index_of(class oid, object oid) RETURNS regclass
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT indexrelid FROM pg_index WHERE class = 'pg_class'::regclass AND indexrelid = object
     UNION ALL
     SELECT conindid FROM pg_constraint
     WHERE class = 'pg_constraint'::regclass AND oid = object AND contype IN ('p', 'u', 'x')
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.index_of(oid, oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.index_of(oid, oid) IS
     'The index that an object is or owns, if there is one';
 
 -- With is_built, an index of the right name is there already.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.index_definition(index regclass, is_built boolean) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.index_definition(index regclass, is_built boolean) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     own pg_class := (SELECT pg_class FROM pg_class WHERE oid = index);
@@ -2470,14 +2638,14 @@ BEGIN
         RETURN array_remove(ARRAY[
             addition || ' ' || pg_get_constraintdef(owner.oid),
             CASE own.relkind WHEN 'i' THEN
-                'ALTER INDEX ' || index || ' SET (' || snowflake_id_internal.option_list(own.reloptions) || ')' END,
+                'ALTER INDEX ' || index || ' SET (' || snowflake_id_adopt.option_list(own.reloptions) || ')' END,
             (SELECT format('ALTER INDEX %s SET TABLESPACE %I', index, spcname)
              FROM pg_tablespace WHERE oid = own.reltablespace)], NULL);
     END IF;
     RETURN array_remove(ARRAY[
         CASE WHEN NOT is_built THEN
             format('CREATE %sINDEX %I ON %s %s', CASE WHEN facts.indisunique THEN 'UNIQUE ' END,
-                   own.relname, facts.indrelid::regclass, snowflake_id_internal.index_body(index)) END,
+                   own.relname, facts.indrelid::regclass, snowflake_id_adopt.index_body(index)) END,
         addition || concat(
             CASE owner.contype WHEN 'p' THEN ' PRIMARY KEY' ELSE ' UNIQUE' END,
             ' USING INDEX ', quote_ident(own.relname),
@@ -2485,25 +2653,25 @@ BEGIN
             CASE WHEN owner.condeferred THEN ' INITIALLY DEFERRED' END)], NULL);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.index_definition(regclass, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.index_definition(regclass, boolean) IS
     'The statements that make an index, and the constraint that owns it';
 
 -- A generated column is not made here, but in the statement that rewrites its table.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.dependent_definition(class oid, object oid, kind text) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.dependent_definition(class oid, object oid, kind text) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    index regclass := snowflake_id_internal.index_of(class, object);
+    index regclass := snowflake_id_adopt.index_of(class, object);
 BEGIN
     IF index IS NOT NULL THEN
-        RETURN snowflake_id_internal.index_definition(index, false);
+        RETURN snowflake_id_adopt.index_definition(index, false);
     END IF;
     RETURN array_remove(ARRAY[CASE
-        WHEN kind IN ('view', 'materialized view') THEN snowflake_id_internal.view_definition(object)
+        WHEN kind IN ('view', 'materialized view') THEN snowflake_id_adopt.view_definition(object)
         WHEN kind IN ('function', 'procedure') THEN rtrim(pg_get_functiondef(object), E'\n')
         WHEN kind = 'rule' THEN rtrim(pg_get_ruledef(object), ';')
-        WHEN kind = 'policy' THEN snowflake_id_internal.policy_definition(object)
+        WHEN kind = 'policy' THEN snowflake_id_adopt.policy_definition(object)
         WHEN kind = 'statistics object' THEN pg_get_statisticsobjdef(object)
-        WHEN kind = 'publication relation' THEN snowflake_id_internal.publication_definition(object)
+        WHEN kind = 'publication relation' THEN snowflake_id_adopt.publication_definition(object)
         WHEN kind = 'trigger' THEN (
             SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE oid = object AND tgparentid = 0)
         WHEN kind = 'table constraint' THEN (
@@ -2512,7 +2680,7 @@ BEGIN
     END], NULL);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_definition(oid, oid, text) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_definition(oid, oid, text) IS
     'The statements that make an object, without its properties';
 
 -- Adopting a table: what depends on the columns that change, and so must be dropped and made again
@@ -2521,7 +2689,7 @@ COMMENT ON FUNCTION snowflake_id_internal.dependent_definition(oid, oid, text) I
 
 -- pg_depend knows the parts of an object: a view's rule and row type, a constraint's index, a generated
 -- column's expression. This looks from all the parts of one object, and gives whole objects.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.direct_dependents(of_class oid, of_object oid, of_part integer)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.direct_dependents(of_class oid, of_object oid, of_part integer)
 RETURNS TABLE (class oid, object oid, part integer)
 LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 3 SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
@@ -2579,12 +2747,12 @@ BEGIN
           ELSE true END;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.direct_dependents(oid, oid, integer) IS
+COMMENT ON FUNCTION snowflake_id_adopt.direct_dependents(oid, oid, integer) IS
     'The objects that depend directly on an object';
 
 -- ALTER TABLE rebuilds the other indexes and constraints too, but forgets the names, comments and
 -- roles of partitions' ones, and an index's statistics targets.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.survives_widening(class oid, object oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.survives_widening(class oid, object oid) RETURNS boolean
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF class = 'pg_constraint'::regclass THEN
@@ -2596,11 +2764,11 @@ BEGIN
         AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = object AND attstattarget >= 0);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.survives_widening(oid, oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.survives_widening(oid, oid) IS
     'Whether ALTER TABLE carries an object over a change of type as it is';
 
 -- A derived object comes and goes with that of its table's parent.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.dependent_place(
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.dependent_place(
     class oid, object oid, part integer, OUT holder regclass, OUT is_derived boolean
 ) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -2626,23 +2794,23 @@ BEGIN
     END CASE;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_place(oid, oid, integer) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_place(oid, oid, integer) IS
     'The table or view that an object belongs to';
 
 -- The rows come in the order in which to make the objects. They are dropped by falling depth, which is
 -- the length of the longest chain from a column, and NULL in or behind a circle.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.dependents(columns pg_attribute[], with_survivors boolean)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.dependents(columns pg_attribute[], with_survivors boolean)
 RETURNS TABLE (class oid, object oid, part integer, kind text, identity text,
                holder regclass, is_derived boolean, depth integer, place bigint)
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE link (source, class, object, part, is_remade) AS (
         SELECT ARRAY[]::oid[], next.*,
-               with_survivors OR NOT snowflake_id_internal.survives_widening(next.class, next.object)
-        FROM unnest(columns), snowflake_id_internal.direct_dependents('pg_class'::regclass, attrelid, attnum) AS next
+               with_survivors OR NOT snowflake_id_adopt.survives_widening(next.class, next.object)
+        FROM unnest(columns), snowflake_id_adopt.direct_dependents('pg_class'::regclass, attrelid, attnum) AS next
         UNION
         SELECT ARRAY[link.class, link.object, link.part::oid], next.*,
-               is_remade OR NOT snowflake_id_internal.survives_widening(next.class, next.object)
-        FROM link, snowflake_id_internal.direct_dependents(link.class, link.object, link.part) AS next
+               is_remade OR NOT snowflake_id_adopt.survives_widening(next.class, next.object)
+        FROM link, snowflake_id_adopt.direct_dependents(link.class, link.object, link.part) AS next
     ), chain (target, depth) AS (
         SELECT ARRAY[]::oid[], 0
         UNION
@@ -2659,7 +2827,7 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp 
            row_number() OVER (ORDER BY stage, CASE stage WHEN 3 THEN depth ELSE -depth END,
                                        is_derived, part, named.identity COLLATE "C") AS place
     FROM remade, pg_identify_object(class, object, part) AS named,
-         snowflake_id_internal.dependent_place(class, object, part), LATERAL (
+         snowflake_id_adopt.dependent_place(class, object, part), LATERAL (
         SELECT CASE named.type
             WHEN 'table column' THEN 0
             WHEN 'index' THEN (SELECT CASE relkind WHEN 'm' THEN 3 ELSE 1 END FROM pg_class WHERE oid = holder)
@@ -2669,10 +2837,10 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp 
     ) AS stages (stage)
     ORDER BY place
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependents(pg_attribute[], boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependents(pg_attribute[], boolean) IS
     'All that depends on some columns, at any depth, with or without what ALTER TABLE carries over';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.dependent_drops(columns pg_attribute[], with_survivors boolean) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.dependent_drops(columns pg_attribute[], with_survivors boolean) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT CASE kind
@@ -2686,26 +2854,26 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
                 SELECT format('ALTER PUBLICATION %I DROP TABLE ONLY %s', pubname, holder)
                 FROM pg_publication_rel AS member JOIN pg_publication ON pg_publication.oid = prpubid
                 WHERE member.oid = object)
-            ELSE format('DROP %s %s', snowflake_id_internal.kind_keyword(kind), identity) END
-        FROM snowflake_id_internal.dependents(columns, with_survivors) WHERE NOT is_derived
+            ELSE format('DROP %s %s', snowflake_id_adopt.kind_keyword(kind), identity) END
+        FROM snowflake_id_adopt.dependents(columns, with_survivors) WHERE NOT is_derived
         ORDER BY depth DESC, place DESC)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_drops(pg_attribute[], boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_drops(pg_attribute[], boolean) IS
     'The statements that drop what depends on some columns';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.dependent_refreshes(columns pg_attribute[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.dependent_refreshes(columns pg_attribute[]) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT format('REFRESH MATERIALIZED VIEW %s', identity)
-        FROM snowflake_id_internal.dependents(columns, false) JOIN pg_class ON oid = object
+        FROM snowflake_id_adopt.dependents(columns, false) JOIN pg_class ON oid = object
         WHERE kind = 'materialized view' AND relispopulated ORDER BY place)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_refreshes(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_refreshes(pg_attribute[]) IS
     'The statements that fill the materialized views that have rows now';
 
 -- Adopting a table: widening the column and the foreign keys that lead to it
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.key_holders(relation regclass, column_name name) RETURNS SETOF pg_attribute
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.key_holders(relation regclass, column_name name) RETURNS SETOF pg_attribute
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off
 SET enable_seqscan = off AS $$
     -- Each step is a look-up in an index, since a scan would be repeated for every partition. OFFSET 0
@@ -2735,29 +2903,29 @@ SET enable_seqscan = off AS $$
     SELECT own.* FROM reached, LATERAL (
         SELECT * FROM pg_attribute WHERE (attrelid, attnum) = (reached.attrelid, reached.attnum) OFFSET 0) AS own
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.key_holders(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.key_holders(regclass, name) IS
     'A column, and all that hold its values by inheritance or through foreign keys';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.adopt_narrow_columns(relation regclass, column_name name)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.adopt_narrow_columns(relation regclass, column_name name)
 RETURNS SETOF pg_attribute
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT * FROM snowflake_id_internal.key_holders(relation, column_name)
-    WHERE attlen < 8 AND snowflake_id_internal.base_type(atttypid) IN ('smallint'::regtype, 'integer'::regtype)
+    SELECT * FROM snowflake_id_adopt.key_holders(relation, column_name)
+    WHERE attlen < 8 AND snowflake_id_adopt.base_type(atttypid) IN ('smallint'::regtype, 'integer'::regtype)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_narrow_columns(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_narrow_columns(regclass, name) IS
     'The columns that will hold a column''s IDs and are too narrow for them';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.narrow_columns(keys pg_attribute[]) RETURNS pg_attribute[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.narrow_columns(keys pg_attribute[]) RETURNS pg_attribute[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT ARRAY(
         SELECT DISTINCT ON (narrow.attrelid, narrow.attnum) narrow
-        FROM unnest(keys) AS key, snowflake_id_internal.adopt_narrow_columns(key.attrelid, key.attname) AS narrow
+        FROM unnest(keys) AS key, snowflake_id_adopt.adopt_narrow_columns(key.attrelid, key.attname) AS narrow
         ORDER BY narrow.attrelid, narrow.attnum)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.narrow_columns(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.narrow_columns(pg_attribute[]) IS
     'The columns that are too narrow for the IDs of any of some keys';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.adopt_widening(relation regclass, column_name name)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.adopt_widening(relation regclass, column_name name)
 RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE attgenerated WHEN '' THEN format('ALTER COLUMN %I TYPE bigint', attname) ELSE concat(
@@ -2769,27 +2937,27 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE (attrelid, attname) = (relation, column_name) AND attinhcount = 0
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_widening(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_widening(regclass, name) IS
     'The clause of ALTER TABLE that widens a column, or adds a generated one again';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.forced_tables(columns pg_attribute[]) RETURNS SETOF regclass
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.forced_tables(columns pg_attribute[]) RETURNS SETOF regclass
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT oid::regclass FROM pg_class
     WHERE relforcerowsecurity AND row_security_active(oid) AND pg_has_role(relowner, 'USAGE') AND oid IN (
         SELECT unnest(ARRAY[conrelid, confrelid])
-        FROM snowflake_id_internal.dependents(columns, true) JOIN pg_constraint ON pg_constraint.oid = object
+        FROM snowflake_id_adopt.dependents(columns, true) JOIN pg_constraint ON pg_constraint.oid = object
         WHERE kind = 'table constraint' AND contype = 'f')
     ORDER BY oid
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.forced_tables(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.forced_tables(pg_attribute[]) IS
     'The tables whose forced row-level security would hide rows when the foreign keys on some columns are validated';
 
 -- The settings make constants print in a form that reads back exactly.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.widening_statements(keys pg_attribute[], columns pg_attribute[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.widening_statements(keys pg_attribute[], columns pg_attribute[]) RETURNS text[]
 LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
 SET standard_conforming_strings = on SET extra_float_digits = 3 SET DateStyle = ISO AS $$
-    WITH dependent AS (SELECT * FROM snowflake_id_internal.dependents(columns, false)),
-    forced (relation) AS (SELECT snowflake_id_internal.forced_tables(columns)),
+    WITH dependent AS (SELECT * FROM snowflake_id_adopt.dependents(columns, false)),
+    forced (relation) AS (SELECT snowflake_id_adopt.forced_tables(columns)),
     changed AS (
         SELECT attrelid, attnum, attname, false AS is_added FROM unnest(columns) WHERE attinhcount = 0
         UNION ALL
@@ -2798,27 +2966,27 @@ SET standard_conforming_strings = on SET extra_float_digits = 3 SET DateStyle = 
     )
     SELECT ARRAY(
         SELECT format('ALTER TABLE ONLY %s NO FORCE ROW LEVEL SECURITY', relation) FROM forced
-    ) || snowflake_id_internal.dependent_drops(columns, false) || ARRAY(
+    ) || snowflake_id_adopt.dependent_drops(columns, false) || ARRAY(
         -- One statement for each table, so that it is rewritten once.
         SELECT format('ALTER TABLE %s %s', attrelid::regclass, string_agg(clause, ', ' ORDER BY is_added, attnum))
-        FROM changed, snowflake_id_internal.adopt_widening(attrelid, attname) AS clause GROUP BY attrelid
+        FROM changed, snowflake_id_adopt.adopt_widening(attrelid, attname) AS clause GROUP BY attrelid
         ORDER BY attrelid IN (SELECT inhrelid FROM pg_inherits),
                  attrelid NOT IN (SELECT key.attrelid FROM unnest(keys) AS key), attrelid::regclass::text COLLATE "C"
     ) || ARRAY(
-        SELECT unnest(snowflake_id_internal.dependent_definition(class, object, kind)
-                      || snowflake_id_internal.dependent_properties(class, object, part, kind, identity))
+        SELECT unnest(snowflake_id_adopt.dependent_definition(class, object, kind)
+                      || snowflake_id_adopt.dependent_properties(class, object, part, kind, identity))
         FROM (SELECT * FROM dependent ORDER BY place) AS ordered
     ) || ARRAY(
         -- A refresh must not store rows that the policies hide from it.
         SELECT format('ALTER TABLE ONLY %s FORCE ROW LEVEL SECURITY', relation) FROM forced
-    ) || snowflake_id_internal.dependent_refreshes(columns)
+    ) || snowflake_id_adopt.dependent_refreshes(columns)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.widening_statements(pg_attribute[], pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.widening_statements(pg_attribute[], pg_attribute[]) IS
     'The statements that make some columns bigint, and carry along what depends on them';
 
 -- Adopting a table: the sequence that keeps currval and lastval working, or takes over again
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.column_sequence(key pg_attribute, OUT sequence regclass, OUT is_shared boolean)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.column_sequence(key pg_attribute, OUT sequence regclass, OUT is_shared boolean)
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- The one that the default draws from, which the column need not own.
@@ -2827,19 +2995,19 @@ BEGIN
         WHERE (adrelid, adnum) = (key.attrelid, key.attnum)
           AND (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
           AND (refclassid, refobjid) = ('pg_class'::regclass, seqrelid)
-          AND pg_get_expr(adbin, adrelid) ~ '^\(?(nextval|.*snowflake_nextval)\('
+          AND pg_get_expr(adbin, adrelid) ~ '^\(@question_mark@(nextval|.*snowflake_nextval)\('
     ), pg_get_serial_sequence(key.attrelid::regclass::text, key.attname)::regclass);
     is_shared := EXISTS (
         SELECT adrelid, adnum FROM pg_depend, pg_attrdef
         WHERE (refclassid, refobjid) = ('pg_class'::regclass, sequence)
           AND (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
-        EXCEPT SELECT attrelid, attnum FROM snowflake_id_internal.column_family(key.attrelid, key.attname));
+        EXCEPT SELECT attrelid, attnum FROM snowflake_id_adopt.column_family(key.attrelid, key.attname));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.column_sequence(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.column_sequence(pg_attribute) IS
     'A column''s sequence, and whether other columns draw from it';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.sequence_new_name(key pg_attribute) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.sequence_new_name(key pg_attribute) RETURNS text
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     holder pg_class := (SELECT pg_class FROM pg_class WHERE oid = key.attrelid);
@@ -2854,25 +3022,25 @@ BEGIN
     RETURN sequence;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.sequence_new_name(pg_attribute) IS 'A free name for a column''s sequence';
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_new_name(pg_attribute) IS 'A free name for a column''s sequence';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.sequence_creation(key pg_attribute, sequence text) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.sequence_creation(key pg_attribute, sequence text) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY[format('CREATE SEQUENCE %s', sequence),
                  format('ALTER SEQUENCE %s OWNER TO %s', sequence, relowner::regrole),
                  format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, oid::regclass, key.attname)]
     FROM pg_class WHERE oid = key.attrelid
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.sequence_creation(pg_attribute, text) IS
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_creation(pg_attribute, text) IS
     'The statements that give a column a sequence of its own';
 
 -- Whoever could insert needed no grant on a sequence until now.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.sequence_grants(key pg_attribute, sequence text, old regclass) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.sequence_grants(key pg_attribute, sequence text, old regclass) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
-        SELECT DISTINCT format('GRANT USAGE ON SEQUENCE %s TO %s', sequence, snowflake_id_internal.role_name(grantee))
+        SELECT DISTINCT format('GRANT USAGE ON SEQUENCE %s TO %s', sequence, snowflake_id_adopt.role_name(grantee))
         FROM (SELECT relacl FROM pg_class
-              WHERE oid = old OR oid IN (SELECT snowflake_id_internal.family(key.attrelid))
+              WHERE oid = old OR oid IN (SELECT snowflake_id_adopt.family(key.attrelid))
                  OR oid IN (SELECT ev_class FROM pg_rewrite JOIN pg_depend ON objid = pg_rewrite.oid
                             WHERE classid = pg_rewrite.tableoid AND refobjid = key.attrelid)
               UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = key.attrelid) AS lists (acl),
@@ -2881,15 +3049,15 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
           AND grantee <> (SELECT relowner FROM pg_class WHERE oid = key.attrelid)
         ORDER BY 1)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.sequence_grants(pg_attribute, text, regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_grants(pg_attribute, text, regclass) IS
     'The statements that let those who insert use a column''s sequence';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.adopt_sequence(
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.adopt_sequence(
     relation regclass, column_name name, OUT sequence text, OUT statements text[]
 ) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    key pg_attribute := snowflake_id_internal.find_column(relation, column_name);
-    old record := snowflake_id_internal.column_sequence(key);
+    key pg_attribute := snowflake_id_adopt.find_column(relation, column_name);
+    old record := snowflake_id_adopt.column_sequence(key);
 BEGIN
     IF old.is_shared THEN
         RAISE object_not_in_prerequisite_state USING
@@ -2908,17 +3076,17 @@ BEGIN
     -- An identity's sequence goes with the identity, so its name is free again.
     sequence := coalesce(
         (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = old.sequence),
-        snowflake_id_internal.sequence_new_name(key));
-    statements := snowflake_id_internal.sequence_creation(key, sequence)
-        || snowflake_id_internal.sequence_grants(key, sequence, old.sequence);
+        snowflake_id_adopt.sequence_new_name(key));
+    statements := snowflake_id_adopt.sequence_creation(key, sequence)
+        || snowflake_id_adopt.sequence_grants(key, sequence, old.sequence);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_sequence(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_sequence(regclass, name) IS
     'The sequence for keep_currval, and the statements that make it fit';
 
 -- Adopting a table: what stands in the way, found before anything changes
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.adopt_obstacles(relation regclass, column_name name)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.adopt_obstacles(relation regclass, column_name name)
 RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('Column %I of %s %s.', attname, attrelid::regclass, obstacle)
@@ -2945,41 +3113,41 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     ) AS found (obstacle)
     WHERE (attrelid, attname) = (relation, column_name)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_obstacles(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_obstacles(regclass, name) IS
     'What keeps one column''s type from being changed';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.foreign_grantors(acl aclitem[], owner oid) RETURNS SETOF regrole
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.foreign_grantors(acl aclitem[], owner oid) RETURNS SETOF regrole
 LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT DISTINCT grantor::regrole FROM aclexplode(nullif(acl, '{}'))
     WHERE grantor <> owner AND NOT pg_has_role(session_user, grantor, 'MEMBER')
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.foreign_grantors(aclitem[], oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.foreign_grantors(aclitem[], oid) IS
     'The roles that passed privileges on, and as which this session cannot act';
 
 -- PostgreSQL prints such a list of names for every function in FROM too. Read back after the table's columns
 -- have moved, it would give each name to another column.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.order_obstacles(columns pg_attribute[], reordered regclass[]) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.order_obstacles(columns pg_attribute[], reordered regclass[]) RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
 SET standard_conforming_strings = on AS $$
     WITH source AS MATERIALIZED (
-        SELECT relation, snowflake_id_internal.name_pattern(relation) AS pattern FROM unnest(reordered) AS relation
+        SELECT relation, snowflake_id_adopt.name_pattern(relation) AS pattern FROM unnest(reordered) AS relation
         UNION
-        SELECT pg_class.oid, snowflake_id_internal.regex_literal(quote_ident(proname)) || '\(.*\)( WITH ORDINALITY)?'
+        SELECT pg_class.oid, snowflake_id_adopt.regex_literal(quote_ident(proname)) || '\(.*\)( WITH ORDINALITY)@question_mark@'
         FROM pg_class JOIN pg_depend ON (refclassid, refobjid) = ('pg_type'::regclass, reltype)
         JOIN pg_proc ON (classid, objid, prorettype) = (pg_proc.tableoid, pg_proc.oid, reltype)
         WHERE pg_class.oid = ANY (reordered)
     ), query AS MATERIALIZED (
-        SELECT kind, identity, (snowflake_id_internal.dependent_definition(class, object, kind))[1] AS definition
-        FROM snowflake_id_internal.dependents(columns, false)
+        SELECT kind, identity, (snowflake_id_adopt.dependent_definition(class, object, kind))[1] AS definition
+        FROM snowflake_id_adopt.dependents(columns, false)
         WHERE cardinality(reordered) > 0 AND kind IN ('view', 'materialized view', 'rule', 'policy', 'function', 'procedure')
     )
     SELECT format('The %s %s names the columns of %s by their order, which would change.', kind, identity, relation)
     FROM query JOIN source ON definition ~ (pattern || ' ([a-z_][a-z0-9_]*|("[^"]*")+)\(')
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.order_obstacles(pg_attribute[], regclass[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.order_obstacles(pg_attribute[], regclass[]) IS
     'The dependents of some columns that rely on the order of the columns of some tables';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.empty_sources(view regclass) RETURNS SETOF regclass
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.empty_sources(view regclass) RETURNS SETOF regclass
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE source (relation, is_opened, is_empty) AS (
         SELECT view::oid, true, false
@@ -2991,10 +3159,10 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp A
     )
     SELECT relation::regclass FROM source WHERE is_empty
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.empty_sources(regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.empty_sources(regclass) IS
     'The materialized views that a view reads, and that are not populated';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.identity_obstacles(keys pg_attribute[]) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.identity_obstacles(keys pg_attribute[]) RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('The sequence %s goes with its identity, but %s uses it.',
                   own.objid::regclass, pg_describe_object(other.classid, other.objid, other.objsubid))
@@ -3003,13 +3171,13 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     JOIN pg_depend AS other ON (other.refclassid, other.refobjid) = (own.classid, own.objid)
     WHERE attidentity <> '' AND (own.classid, own.deptype, other.deptype) = ('pg_class'::regclass, 'i', 'n')
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.identity_obstacles(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.identity_obstacles(pg_attribute[]) IS
     'What keeps the identities of some keys from being dropped';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.dependent_obstacles(columns pg_attribute[]) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.dependent_obstacles(columns pg_attribute[]) RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT format('The %s %s must be made again, but %s.', kind, identity, obstacle)
-    FROM snowflake_id_internal.dependents(columns, false), snowflake_id_internal.ownership(class, object) AS own
+    FROM snowflake_id_adopt.dependents(columns, false), snowflake_id_adopt.ownership(class, object) AS own
     LEFT JOIN LATERAL (SELECT relowner FROM pg_class WHERE oid = holder) AS held ON true, LATERAL (
         SELECT 'adoption cannot make one of its kind'
         WHERE kind NOT IN ('view', 'materialized view', 'rule', 'policy', 'trigger', 'index', 'table constraint',
@@ -3027,7 +3195,7 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit 
               WHERE inhrelid = object AND attname = child.attname
                 AND pg_get_expr(adbin, adrelid) = pg_get_expr(formula.adbin, formula.adrelid)))
         UNION ALL
-        SELECT format('it could not be refreshed, since %s is not populated', snowflake_id_internal.empty_sources(oid))
+        SELECT format('it could not be refreshed, since %s is not populated', snowflake_id_adopt.empty_sources(oid))
         FROM pg_class WHERE kind = 'materialized view' AND oid = object AND relispopulated
         UNION ALL
         SELECT 'it depends on a circle of objects' WHERE depth IS NULL
@@ -3048,14 +3216,14 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit 
         FROM (SELECT own.acl WHERE part = 0
               UNION ALL SELECT attacl FROM pg_attribute
               WHERE class = 'pg_class'::regclass AND attrelid = object AND part IN (0, attnum)) AS lists (acl),
-             snowflake_id_internal.foreign_grantors(lists.acl, own.owner) AS grantor
+             snowflake_id_adopt.foreign_grantors(lists.acl, own.owner) AS grantor
     ) AS found (obstacle)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_obstacles(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_obstacles(pg_attribute[]) IS
     'What depends on some columns and cannot be carried along';
 
 -- The action is what the message says cannot be done, such as "adopt schema public".
-CREATE OR REPLACE FUNCTION snowflake_id_internal.check_obstacles(action text, keys pg_attribute[], columns pg_attribute[])
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.check_obstacles(action text, keys pg_attribute[], columns pg_attribute[])
 RETURNS void LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     not_owned regclass := (
@@ -3067,11 +3235,11 @@ BEGIN
             HINT = 'This function runs with the rights of its caller.';
     END IF;
     SELECT string_agg(obstacle, E'\n' ORDER BY obstacle) INTO obstacles FROM (
-        SELECT snowflake_id_internal.adopt_obstacles(attrelid, attname) FROM unnest(columns)
-        UNION SELECT snowflake_id_internal.dependent_obstacles(columns)
-        UNION SELECT snowflake_id_internal.identity_obstacles(keys)
-        UNION SELECT snowflake_id_internal.order_obstacles(columns, ARRAY(
-            SELECT holder FROM snowflake_id_internal.dependents(columns, false) WHERE kind = 'table column'))) AS listed (obstacle);
+        SELECT snowflake_id_adopt.adopt_obstacles(attrelid, attname) FROM unnest(columns)
+        UNION SELECT snowflake_id_adopt.dependent_obstacles(columns)
+        UNION SELECT snowflake_id_adopt.identity_obstacles(keys)
+        UNION SELECT snowflake_id_adopt.order_obstacles(columns, ARRAY(
+            SELECT holder FROM snowflake_id_adopt.dependents(columns, false) WHERE kind = 'table column'))) AS listed (obstacle);
     IF obstacles IS NOT NULL THEN
         RAISE feature_not_supported USING
             MESSAGE = format('cannot %s: not every column can be widened', action),
@@ -3080,17 +3248,17 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_obstacles(text, pg_attribute[], pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_obstacles(text, pg_attribute[], pg_attribute[]) IS
     'Fails, naming every reason, if the caller cannot change these keys and columns';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.check_rewrite(action text, columns pg_attribute[]) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.check_rewrite(action text, columns pg_attribute[]) RETURNS void
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names text;
 BEGIN
     SELECT string_agg(format('%s.%I', own.attrelid::regclass, own.attname), ', ') INTO names
     FROM unnest(columns) AS own JOIN pg_attribute AS shadow
-        ON (shadow.attrelid, shadow.attname) = (own.attrelid, snowflake_id_internal.shadow_name(own.attname))
+        ON (shadow.attrelid, shadow.attname) = (own.attrelid, snowflake_id_adopt.shadow_name(own.attname))
     WHERE own.attinhcount = 0;
     IF names IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = format('cannot %s: an online adoption is under way', action),
@@ -3110,10 +3278,10 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_rewrite(text, pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_rewrite(text, pg_attribute[]) IS
     'Fails if some columns can be widened only by the online script';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.check_isolation() RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.check_isolation() RETURNS void
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
@@ -3124,13 +3292,13 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_isolation() IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_isolation() IS
     'Fails if this transaction would not see what others commit';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.check_new_ids(key pg_attribute, dry_run boolean) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.check_new_ids(key pg_attribute, dry_run boolean) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    highest bigint := snowflake_id_internal.adopt_check_ids(key.attrelid, key.attname);
+    highest bigint := snowflake_id_adopt.adopt_check_ids(key.attrelid, key.attname);
     status record;
 BEGIN
     SELECT can_issue, reason, hint INTO status FROM @extschema@.snowflake_status;
@@ -3147,20 +3315,20 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_new_ids(pg_attribute, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_new_ids(pg_attribute, boolean) IS
     'Returns once this server can issue IDs above a key''s values, or fails';
 
 -- Adopting a table: taking several locks without making a writer die of a deadlock
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.lock_list(keys pg_attribute[], columns pg_attribute[]) RETURNS regclass[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.lock_list(keys pg_attribute[], columns pg_attribute[]) RETURNS regclass[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-    WITH dependent AS (SELECT * FROM snowflake_id_internal.dependents(columns, true)),
+    WITH dependent AS (SELECT * FROM snowflake_id_adopt.dependents(columns, true)),
     needed (oid) AS (
         SELECT attrelid FROM unnest(keys || columns)
         UNION SELECT holder FROM dependent
         UNION SELECT confrelid FROM dependent JOIN pg_constraint ON oid = object WHERE kind = 'table constraint'
         -- A client may hold a sequence's lock from a nextval before its insert.
-        UNION SELECT (snowflake_id_internal.column_sequence(key)).sequence FROM unnest(keys) AS key
+        UNION SELECT (snowflake_id_adopt.column_sequence(key)).sequence FROM unnest(keys) AS key
         UNION SELECT pg_get_serial_sequence(attrelid::regclass::text, attname)::regclass
               FROM unnest(columns) WHERE attinhcount = 0 AND (atthasdef OR attidentity <> '')
     )
@@ -3170,13 +3338,13 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit 
         WHERE oid NOT IN (SELECT inhrelid FROM pg_inherits JOIN needed ON inhparent = needed.oid)
         ORDER BY relkind = 'S', relkind IN ('r', 'p'), oid)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.lock_list(pg_attribute[], pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.lock_list(pg_attribute[], pg_attribute[]) IS
     'The tables, views and sequences that a change of these keys and columns locks';
 
 -- LOCK TABLE refuses sequences and materialized views, and on a view it locks every table below. Giving
 -- one to the owner that it has locks just that one. What the caller may not lock is left to the
 -- statement that needs it.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.lock_relation(relation regclass, mode text) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.lock_relation(relation regclass, mode text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     own pg_class := (SELECT pg_class FROM pg_class WHERE oid = relation);
@@ -3192,33 +3360,33 @@ BEGIN
     EXECUTE statement;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.lock_relation(regclass, text) IS 'Locks a table, view or sequence';
+COMMENT ON FUNCTION snowflake_id_adopt.lock_relation(regclass, text) IS 'Locks a table, view or sequence';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.try_lock(relation regclass, mode text, wait interval) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.try_lock(relation regclass, mode text, wait interval) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 BEGIN
     PERFORM set_config('lock_timeout', greatest(1, ceil(1000 * date_part('epoch', wait)))::text, true);
-    PERFORM snowflake_id_internal.lock_relation(relation, mode);
+    PERFORM snowflake_id_adopt.lock_relation(relation, mode);
     RETURN true;
 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
     RETURN false;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.try_lock(regclass, text, interval) IS 'Takes a lock, if it comes in time';
+COMMENT ON FUNCTION snowflake_id_adopt.try_lock(regclass, text, interval) IS 'Takes a lock, if it comes in time';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.holder_waits_for_us(busy regclass) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.holder_waits_for_us(busy regclass) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN EXISTS (
         SELECT FROM (SELECT DISTINCT pid FROM pg_locks
-                     WHERE granted AND relation IN (SELECT snowflake_id_internal.family(busy)) OFFSET 0) AS holders
+                     WHERE granted AND relation IN (SELECT snowflake_id_adopt.family(busy)) OFFSET 0) AS holders
         WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid)));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.holder_waits_for_us(regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.holder_waits_for_us(regclass) IS
     'Whether a session that has a lock on a table is waiting for this one';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.try_locks(
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.try_locks(
     relations regclass[], mode text, wait interval, OUT busy regclass, OUT is_circle boolean
 ) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -3230,8 +3398,8 @@ BEGIN
         -- Once we hold a lock, the next one's holder may come to wait for us, and waiting on is then of no
         -- use. So we wait in growing slices, and look after each.
         slice := CASE busy WHEN relations[1] THEN wait ELSE '1 ms' END;
-        WHILE NOT snowflake_id_internal.try_lock(busy, mode, least(slice, deadline - clock_timestamp())) LOOP
-            is_circle := snowflake_id_internal.holder_waits_for_us(busy);
+        WHILE NOT snowflake_id_adopt.try_lock(busy, mode, least(slice, deadline - clock_timestamp())) LOOP
+            is_circle := snowflake_id_adopt.holder_waits_for_us(busy);
             IF is_circle OR clock_timestamp() >= deadline THEN
                 -- Only a rollback gives locks back.
                 RAISE lock_not_available;
@@ -3244,13 +3412,13 @@ EXCEPTION WHEN lock_not_available THEN
     RETURN;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.try_locks(regclass[], text, interval) IS
+COMMENT ON FUNCTION snowflake_id_adopt.try_locks(regclass[], text, interval) IS
     'Takes all the locks in time, or takes none and gives the relation that was busy';
 
 -- A writer that holds one table may be waiting for another that we hold. It looks for a deadlock once it
 -- has waited for deadlock_timeout, and would then be the one to die. So each try ends well before that,
 -- and gives all its locks back.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.take_locks(relations regclass[], mode text DEFAULT 'ACCESS EXCLUSIVE')
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.take_locks(relations regclass[], mode text DEFAULT 'ACCESS EXCLUSIVE')
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     deadline CONSTANT timestamptz := clock_timestamp() + nullif(current_setting('lock_timeout')::interval, '0');
@@ -3261,12 +3429,12 @@ DECLARE
     failure record;
 BEGIN
     -- Autovacuum gives way only to a request that waits for deadlock_timeout. This one holds up no writer.
-    PERFORM snowflake_id_internal.lock_relation(relation, 'SHARE UPDATE EXCLUSIVE') FROM unnest(relations) AS relation;
+    PERFORM snowflake_id_adopt.lock_relation(relation, 'SHARE UPDATE EXCLUSIVE') FROM unnest(relations) AS relation;
     LOOP
         -- Most tries are short. Every fifth timeout earns a longer one, to outlast slow transactions.
         wait := least(longest, deadline - clock_timestamp(),
                       interval '40 ms' * CASE timeouts % 5 WHEN 0 THEN 1 + timeouts / 5 ELSE 1 END);
-        failure := snowflake_id_internal.try_locks(relations, mode, wait);
+        failure := snowflake_id_adopt.try_locks(relations, mode, wait);
         EXIT WHEN failure.busy IS NULL;
         IF clock_timestamp() >= deadline THEN
             RAISE lock_not_available USING MESSAGE = format('could not lock %s within lock_timeout', failure.busy),
@@ -3286,16 +3454,16 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.take_locks(regclass[], text) IS
+COMMENT ON FUNCTION snowflake_id_adopt.take_locks(regclass[], text) IS
     'Locks all the relations in short tries, for up to lock_timeout';
 
 -- Adopting a table: what adoption does not change, and may break once values pass 32 bits
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.adopt_doubts(relation regclass, column_name name)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.adopt_doubts(relation regclass, column_name name)
 RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     -- What a partition has from its parent is named once, with the parent.
-    SELECT DISTINCT doubt FROM snowflake_id_internal.key_holders(relation, column_name), LATERAL (
+    SELECT DISTINCT doubt FROM snowflake_id_adopt.key_holders(relation, column_name), LATERAL (
         SELECT pg_describe_object(tableoid, oid, 0) FROM pg_constraint
         WHERE contype = 'c' AND conislocal AND conrelid = attrelid AND attnum = ANY (conkey)
         UNION ALL
@@ -3319,35 +3487,35 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     ) AS found (doubt)
     ORDER BY 1
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_doubts(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_doubts(regclass, name) IS
     'What is kept as it is, but may have been written for small numbers';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.is_narrow(type oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.is_narrow(type oid) RETURNS boolean
 LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT snowflake_id_internal.base_type(type) = ANY ('{smallint, integer, smallint[], integer[]}'::regtype[])
+    SELECT snowflake_id_adopt.base_type(type) = ANY ('{smallint, integer, smallint[], integer[]}'::regtype[])
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.is_narrow(oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.is_narrow(oid) IS
     'Whether a type holds integers of at most 32 bits';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.snake_case(words text) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.snake_case(words text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT lower(regexp_replace(regexp_replace(words, '([a-z0-9])([A-Z])', '\1_\2', 'g'), '[ -]', '_', 'g'))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.snake_case(text) IS 'A name such as orderId, as order_id';
+COMMENT ON FUNCTION snowflake_id_adopt.snake_case(text) IS 'A name such as orderId, as order_id';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.column_risks(keys pg_attribute[], holders pg_attribute[])
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.column_risks(keys pg_attribute[], holders pg_attribute[])
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     WITH spelling (words) AS (
-        SELECT snowflake_id_internal.snake_case(attname) FROM unnest(holders) WHERE lower(attname) <> 'id'
+        SELECT snowflake_id_adopt.snake_case(attname) FROM unnest(holders) WHERE lower(attname) <> 'id'
         UNION
         -- orders.id is order_id elsewhere, and categories.id is category_id.
-        SELECT stem || '_' || snowflake_id_internal.snake_case(attname)
-        FROM unnest(keys) JOIN pg_class ON oid = attrelid, snowflake_id_internal.snake_case(relname) AS plural,
+        SELECT stem || '_' || snowflake_id_adopt.snake_case(attname)
+        FROM unnest(keys) JOIN pg_class ON oid = attrelid, snowflake_id_adopt.snake_case(relname) AS plural,
              unnest(ARRAY[plural, regexp_replace(plural, 's$', ''), regexp_replace(plural, 'es$', ''),
                           regexp_replace(plural, 'ies$', 'y')]) AS stem
     ), pattern AS (
-        SELECT '(^|_)(' || string_agg(replace(snowflake_id_internal.regex_literal(words), '_', '_?'), '|') || ')s?$' AS pattern
+        SELECT '(^|_)(' || string_agg(replace(snowflake_id_adopt.regex_literal(words), '_', '_@question_mark@'), '|') || ')s@question_mark@$' AS pattern
         FROM spelling
     ), candidate AS MATERIALIZED (
         SELECT attrelid, attnum, attname, atttypid, relname, relkind
@@ -3364,61 +3532,61 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
            CASE relkind WHEN 'f' THEN 'Make it bigint, here and in the other database.'
                         ELSE 'If it holds the key, make it bigint, or give it a foreign key before you adopt.' END
     FROM candidate, pattern
-    WHERE CASE WHEN snowflake_id_internal.snake_case(attname) ~ pattern OR relkind = 'f' AND EXISTS (
+    WHERE CASE WHEN snowflake_id_adopt.snake_case(attname) ~ pattern OR relkind = 'f' AND EXISTS (
                    SELECT FROM unnest(holders) AS holder JOIN pg_class AS own ON own.oid = holder.attrelid,
                                pg_foreign_table
                    WHERE ftrelid = candidate.attrelid AND holder.attname = candidate.attname
                      AND (own.relname = candidate.relname OR 'table_name=' || own.relname = ANY (ftoptions)))
-               THEN snowflake_id_internal.is_narrow(atttypid) END
+               THEN snowflake_id_adopt.is_narrow(atttypid) END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.column_risks(pg_attribute[], pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.column_risks(pg_attribute[], pg_attribute[]) IS
     'The narrow columns that seem to hold some keys, and have no foreign key';
 
 -- The SQL edition's file is no extension, so its functions are known by their schemas and names.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.user_functions() RETURNS TABLE (oid oid, body text)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.user_functions() RETURNS TABLE (oid oid, body text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT pg_proc.oid, coalesce(pg_get_function_sqlbody(pg_proc.oid), prosrc)
     FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
-    WHERE nspname NOT IN ('pg_catalog', 'information_schema', 'snowflake_id_internal', 'snowflake_id_sql')
+    WHERE nspname NOT IN ('pg_catalog', 'information_schema', 'snowflake_id_internal', 'snowflake_id_sql', 'snowflake_id_adopt')
       AND NOT (pronamespace = (SELECT pronamespace FROM pg_proc WHERE oid = '@extschema@.snowflake_next'::regproc)
                AND proname ~ '^(snowflake_|uuid_v4_opaque|uuid_v7_|ulid_)')
       AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (pg_proc.tableoid, pg_proc.oid, 'e'))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.user_functions() IS 'The functions that users wrote, with their text';
+COMMENT ON FUNCTION snowflake_id_adopt.user_functions() IS 'The functions that users wrote, with their text';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.sequence_risks(keys pg_attribute[])
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.sequence_risks(keys pg_attribute[])
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
     WITH used AS MATERIALIZED (
-        SELECT oid, relname FROM unnest(keys) AS key, snowflake_id_internal.column_sequence(key) JOIN pg_class ON oid = sequence
+        SELECT oid, relname FROM unnest(keys) AS key, snowflake_id_adopt.column_sequence(key) JOIN pg_class ON oid = sequence
     ), pattern AS (
-        SELECT '\m(curr|next|set)val\s*\([^)]*(?<!\w)(' || string_agg(snowflake_id_internal.regex_literal(name), '|') || ')(?!\w)'
+        SELECT '\m(curr|next|set)val\s*\([^)]*(@question_mark@<!\w)(' || string_agg(snowflake_id_adopt.regex_literal(name), '|') || ')(@question_mark@!\w)'
                || '|\mlastval\s*\(' AS pattern
         -- A table's name finds the calls that go through pg_get_serial_sequence.
         FROM (SELECT relname FROM used UNION SELECT relname FROM unnest(keys) JOIN pg_class ON oid = attrelid) AS names (name)
     )
     SELECT pg_describe_object(class, user_of, 0), 'It seems to take the key from its sequence, which the key will no longer use.',
            'Use the column''s default and RETURNING. If it only reads currval or lastval, keep_currval will do.'
-    FROM (SELECT 'pg_proc'::regclass::oid, oid FROM snowflake_id_internal.user_functions(), pattern WHERE body ~* pattern
+    FROM (SELECT 'pg_proc'::regclass::oid, oid FROM snowflake_id_adopt.user_functions(), pattern WHERE body ~* pattern
           UNION
           SELECT classid, objid FROM used JOIN pg_depend ON (refclassid, refobjid) = ('pg_class'::regclass, used.oid)
           WHERE classid = 'pg_rewrite'::regclass OR classid = 'pg_attrdef'::regclass AND EXISTS (
               SELECT FROM pg_attrdef JOIN pg_class ON pg_class.oid = adrelid WHERE pg_attrdef.oid = objid AND relkind = 'v')
     ) AS found (class, user_of)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.sequence_risks(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_risks(pg_attribute[]) IS
     'The functions, views and rules that use the sequences of some keys';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.function_risks(holders pg_attribute[])
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.function_risks(holders pg_attribute[])
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    WITH dependent AS (SELECT * FROM snowflake_id_internal.dependents(holders, true)),
+    WITH dependent AS (SELECT * FROM snowflake_id_adopt.dependents(holders, true)),
     affected AS (
         SELECT oid, relname FROM pg_class
         WHERE oid IN (SELECT attrelid FROM unnest(holders) WHERE attinhcount = 0
                       UNION SELECT object FROM dependent WHERE kind IN ('view', 'materialized view'))
     ), pattern AS (
-        SELECT '(?<!\w)(' || string_agg(snowflake_id_internal.regex_literal(replace(relname, '"', '""')), '|') || ')(?!\w)' AS pattern
+        SELECT '(@question_mark@<!\w)(' || string_agg(snowflake_id_adopt.regex_literal(replace(relname, '"', '""')), '|') || ')(@question_mark@!\w)' AS pattern
         FROM affected
     ), called AS (
         SELECT tgfoid AS oid FROM pg_trigger WHERE tgrelid IN (SELECT attrelid FROM unnest(holders))
@@ -3428,7 +3596,7 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
             UNION SELECT tableoid, oid FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM affected))
     ), candidate AS MATERIALIZED (
         SELECT oid, proargtypes, proallargtypes, prorettype, body
-        FROM snowflake_id_internal.user_functions() JOIN pg_proc USING (oid)
+        FROM snowflake_id_adopt.user_functions() JOIN pg_proc USING (oid)
     ), involved AS MATERIALIZED (
         SELECT candidate.* FROM candidate, pattern WHERE body ~* pattern OR oid IN (SELECT oid FROM called)
     )
@@ -3436,29 +3604,29 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
            format('It works with a table that holds the key, and has smallint or integer in its %s.', places),
            'Use bigint wherever it handles the key.'
     FROM involved, concat_ws(' and ',
-        (SELECT 'arguments' FROM unnest(proargtypes) AS type WHERE snowflake_id_internal.is_narrow(type) LIMIT 1),
+        (SELECT 'arguments' FROM unnest(proargtypes) AS type WHERE snowflake_id_adopt.is_narrow(type) LIMIT 1),
         (SELECT 'result' FROM (SELECT prorettype UNION ALL (
             SELECT unnest(proallargtypes) EXCEPT ALL SELECT unnest(proargtypes))) AS results (type)
-         WHERE snowflake_id_internal.is_narrow(type) LIMIT 1),
+         WHERE snowflake_id_adopt.is_narrow(type) LIMIT 1),
         CASE WHEN body ~* '\m(smallint|integer|int|int2|int4)\M' THEN 'variables or casts' END) AS places
     WHERE places <> ''
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.function_risks(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.function_risks(pg_attribute[]) IS
     'The functions that work with the tables of some columns, and use narrow integers';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.expression_risks(holders pg_attribute[])
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.expression_risks(holders pg_attribute[])
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     WITH names AS (
-        SELECT '(?<!\w)(' || string_agg(DISTINCT snowflake_id_internal.regex_literal(quote_ident(attname)), '|') || ')' AS names
+        SELECT '(@question_mark@<!\w)(' || string_agg(DISTINCT snowflake_id_adopt.regex_literal(quote_ident(attname)), '|') || ')' AS names
         FROM unnest(holders)
-    ), dependent AS MATERIALIZED (SELECT * FROM snowflake_id_internal.dependents(holders, true) WHERE NOT is_derived)
+    ), dependent AS MATERIALIZED (SELECT * FROM snowflake_id_adopt.dependents(holders, true) WHERE NOT is_derived)
     SELECT pg_describe_object(class, object, part), 'It casts or pads the key to a form that cannot hold 19 digits.',
            'Use bigint, numeric or text without a limit.'
-    FROM dependent, names, array_to_string(snowflake_id_internal.dependent_definition(class, object, kind), ' ') AS definition
-    WHERE definition ~ (names || '( [-+*] \w+)?\)+::(smallint|integer|real|double precision'
+    FROM dependent, names, array_to_string(snowflake_id_adopt.dependent_definition(class, object, kind), ' ') AS definition
+    WHERE definition ~ (names || '( [-+*] \w+)@question_mark@\)+::(smallint|integer|real|double precision'
                               || '|(numeric|character|character varying)\((1[0-8]|\d)[,)])')
-       OR definition ~ ('lpad\(\(+(\w+\.)?' || names || '\)::text, (1[0-8]|\d)\M')
+       OR definition ~ ('lpad\(\(+(\w+\.)@question_mark@' || names || '\)::text, (1[0-8]|\d)\M')
     UNION ALL
     SELECT pg_describe_object(class, object, part),
            format('It is computed from the key, as %s, and keeps the type %s.',
@@ -3468,32 +3636,32 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE kind = 'table column'
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.expression_risks(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.expression_risks(pg_attribute[]) IS
     'The casts and generated columns that may not hold the values of some columns';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.publications(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.publications(columns pg_attribute[])
 RETURNS TABLE (publication name, tables text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT pubname, string_agg(DISTINCT oid::regclass::text, ', ')
     FROM pg_publication_tables JOIN pg_class ON relname = tablename AND relnamespace = to_regnamespace(quote_ident(schemaname))
     WHERE oid IN (SELECT attrelid FROM unnest(columns)) GROUP BY pubname
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.publications(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.publications(pg_attribute[]) IS
     'The publications that send the tables of some columns';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.key_risks(keys pg_attribute[]) RETURNS TABLE (object text, risk text, remedy text)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.key_risks(keys pg_attribute[]) RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
 SET standard_conforming_strings = on AS $$
     SELECT DISTINCT found.* FROM (
-        SELECT ARRAY(SELECT holder FROM unnest(keys) AS key, snowflake_id_internal.key_holders(key.attrelid, key.attname) AS holder)
+        SELECT ARRAY(SELECT holder FROM unnest(keys) AS key, snowflake_id_adopt.key_holders(key.attrelid, key.attname) AS holder)
         OFFSET 0
     ) AS reached (holders), LATERAL (
-        SELECT * FROM snowflake_id_internal.column_risks(keys, holders)
-        UNION ALL SELECT * FROM snowflake_id_internal.function_risks(holders)
-        UNION ALL SELECT * FROM snowflake_id_internal.sequence_risks(keys)
-        UNION ALL SELECT * FROM snowflake_id_internal.expression_risks(holders)
+        SELECT * FROM snowflake_id_adopt.column_risks(keys, holders)
+        UNION ALL SELECT * FROM snowflake_id_adopt.function_risks(holders)
+        UNION ALL SELECT * FROM snowflake_id_adopt.sequence_risks(keys)
+        UNION ALL SELECT * FROM snowflake_id_adopt.expression_risks(holders)
         UNION ALL
-        SELECT snowflake_id_internal.adopt_doubts(attrelid, attname), 'It may have been written for small numbers.',
+        SELECT snowflake_id_adopt.adopt_doubts(attrelid, attname), 'It may have been written for small numbers.',
                'Check that it allows for 19 digits.'
         FROM unnest(keys)
         UNION ALL
@@ -3504,40 +3672,40 @@ SET standard_conforming_strings = on AS $$
         SELECT format('publication %I', publication),
                format('Its subscribers get the new values of %s, and stop if their columns are narrow.', tables),
                'Make the columns bigint on every subscriber first.'
-        FROM snowflake_id_internal.publications(holders)
+        FROM snowflake_id_adopt.publications(holders)
     ) AS found (object, risk, remedy)
     ORDER BY 1, 2
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.key_risks(pg_attribute[]) IS 'What may break once some keys pass 32 bits';
+COMMENT ON FUNCTION snowflake_id_adopt.key_risks(pg_attribute[]) IS 'What may break once some keys pass 32 bits';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.announce_risks(keys pg_attribute[]) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.announce_risks(keys pg_attribute[]) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RAISE NOTICE 'snowflake_adopt_risks() lists what may break once values pass 32 bits; it finds %',
-        (SELECT count(*) FROM snowflake_id_internal.key_risks(keys));
+        (SELECT count(*) FROM snowflake_id_adopt.key_risks(keys));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.announce_risks(pg_attribute[]) IS 'Points to snowflake_adopt_risks in a notice';
+COMMENT ON FUNCTION snowflake_id_adopt.announce_risks(pg_attribute[]) IS 'Points to snowflake_adopt_risks in a notice';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.announce_doubts(keys pg_attribute[]) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.announce_doubts(keys pg_attribute[]) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     doubts CONSTANT text := (
-        SELECT string_agg(DISTINCT doubt, ', ') FROM unnest(keys), snowflake_id_internal.adopt_doubts(attrelid, attname) AS doubt);
+        SELECT string_agg(DISTINCT doubt, ', ') FROM unnest(keys), snowflake_id_adopt.adopt_doubts(attrelid, attname) AS doubt);
 BEGIN
     IF doubts IS NOT NULL THEN
         RAISE NOTICE 'check that these allow for IDs of up to 19 digits: %', doubts;
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.announce_doubts(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.announce_doubts(pg_attribute[]) IS
     'Names the checks, bounds and indexes on some keys in a notice';
 
 CREATE OR REPLACE FUNCTION snowflake_adopt_risks(relation regclass, column_name text)
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT * FROM snowflake_id_internal.key_risks(ARRAY[
-        snowflake_id_internal.find_column(relation, snowflake_id_internal.adopt_column(relation, column_name))])
+    SELECT * FROM snowflake_id_adopt.key_risks(ARRAY[
+        snowflake_id_adopt.find_column(relation, snowflake_id_adopt.adopt_column(relation, column_name))])
 $$;
 COMMENT ON FUNCTION snowflake_adopt_risks(regclass, text) IS 'What may break once a key passes 32 bits';
 
@@ -3546,7 +3714,7 @@ COMMENT ON FUNCTION snowflake_adopt_risks(regclass, text) IS 'What may break onc
 -- Only PostgreSQL's parser knows whether a definition still holds once a column is wider. So each one is
 -- tried on empty temporary tables that stand in for the real ones, and rolled back.
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.column_list(relation regclass, widened smallint[] DEFAULT '{}') RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.column_list(relation regclass, widened smallint[] DEFAULT '{}') RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
     SELECT concat_ws(', ',
         string_agg(format('%I %s', attname, CASE WHEN attnum = ANY (widened) THEN 'bigint'
@@ -3555,31 +3723,31 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET enab
         (SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE (conrelid, contype) = (relation, 'p')))
     FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.column_list(regclass, smallint[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.column_list(regclass, smallint[]) IS
     'The columns of a table or view as CREATE TABLE takes them, with some made bigint';
 
 -- What the statement makes is temporary too, or belongs to the stand-in for its table.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.trial_statement(class oid, object oid, part integer, kind text, identity text)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.trial_statement(class oid, object oid, part integer, kind text, identity text)
 RETURNS text LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE
         WHEN kind IN ('view', 'materialized view') THEN 'CREATE VIEW pg_temp.snowflake_trial AS' || pg_get_viewdef(object)
         WHEN kind IN ('function', 'procedure') THEN regexp_replace(
-            pg_get_functiondef(object), '^CREATE OR REPLACE (\w+) (?:[^".]|"[^"]*")+', 'CREATE \1 pg_temp')
+            pg_get_functiondef(object), '^CREATE OR REPLACE (\w+) (@question_mark@:[^".]|"[^"]*")+', 'CREATE \1 pg_temp')
         WHEN kind = 'statistics object' THEN replace(
             pg_get_statisticsobjdef(object), 'CREATE STATISTICS ' || identity, 'CREATE STATISTICS pg_temp.snowflake_trial')
         WHEN kind = 'table column' THEN (
             SELECT format('ALTER TABLE %s DROP COLUMN %I, %s', attrelid::regclass, attname, clause)
-            FROM pg_attribute, snowflake_id_internal.adopt_widening(attrelid, attname) AS clause
+            FROM pg_attribute, snowflake_id_adopt.adopt_widening(attrelid, attname) AS clause
             WHERE (attrelid, attnum) = (object, part))
         WHEN kind IN ('index', 'rule', 'policy', 'trigger') OR kind = 'table constraint'
              AND (SELECT contype IN ('c', 'x') FROM pg_constraint WHERE oid = object)
-            THEN (snowflake_id_internal.dependent_definition(class, object, kind))[1] END
+            THEN (snowflake_id_adopt.dependent_definition(class, object, kind))[1] END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.trial_statement(oid, oid, integer, text, text) IS
+COMMENT ON FUNCTION snowflake_id_adopt.trial_statement(oid, oid, integer, text, text) IS
     'The statement that tries a dependent''s definition, or NULL if no type can upset it';
 
 -- The shapes map a relation's OID to its new columns. A relation without one keeps those that it has.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.try_on_stand_ins(
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.try_on_stand_ins(
     statement text, relations regclass[], shapes jsonb, OUT failure text, OUT view_shape text
 ) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
 DECLARE
@@ -3591,12 +3759,12 @@ BEGIN
     FOREACH relation IN ARRAY relations LOOP
         stand_in := (SELECT format('pg_temp.%I', relname) FROM pg_class WHERE oid = relation);
         creations := creations || format('CREATE TABLE %s (%s)', stand_in,
-            coalesce(shapes ->> relation::oid::text, snowflake_id_internal.column_list(relation)));
+            coalesce(shapes ->> relation::oid::text, snowflake_id_adopt.column_list(relation)));
         statement := regexp_replace(
-            statement, snowflake_id_internal.name_pattern(relation), replace(stand_in, '\', '\\'), 'g');
+            statement, snowflake_id_adopt.name_pattern(relation), replace(stand_in, '\', '\\'), 'g');
     END LOOP;
-    PERFORM snowflake_id_internal.run_statements(creations || statement);
-    view_shape := snowflake_id_internal.column_list(to_regclass('pg_temp.snowflake_trial'));
+    PERFORM snowflake_id_adopt.run_statements(creations || statement);
+    view_shape := snowflake_id_adopt.column_list(to_regclass('pg_temp.snowflake_trial'));
     is_done := true;
     RAISE 'roll back the trial';
 EXCEPTION WHEN raise_exception OR syntax_error_or_access_rule_violation OR feature_not_supported OR data_exception
@@ -3604,14 +3772,14 @@ EXCEPTION WHEN raise_exception OR syntax_error_or_access_rule_violation OR featu
     failure := CASE WHEN NOT is_done THEN SQLERRM END;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.try_on_stand_ins(text, regclass[], jsonb) IS
+COMMENT ON FUNCTION snowflake_id_adopt.try_on_stand_ins(text, regclass[], jsonb) IS
     'Runs a statement on temporary copies of some relations and undoes it; gives its error, or its view''s columns';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.type_obstacles(columns pg_attribute[]) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.type_obstacles(columns pg_attribute[]) RETURNS SETOF text
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET standard_conforming_strings = on AS $$
 DECLARE
     shapes jsonb := (
-        SELECT jsonb_object_agg(attrelid, snowflake_id_internal.column_list(attrelid, widened))
+        SELECT jsonb_object_agg(attrelid, snowflake_id_adopt.column_list(attrelid, widened))
         FROM (SELECT attrelid, array_agg(attnum) AS widened FROM unnest(columns) GROUP BY attrelid) AS tables);
     -- Every statement is searched for all of these, so their names are looked up only once.
     changed regclass[] := ARRAY(SELECT jsonb_object_keys(shapes)::oid);
@@ -3622,36 +3790,36 @@ DECLARE
 BEGIN
     FOR dependent IN
         SELECT object, kind, identity, holder, statement
-        FROM snowflake_id_internal.dependents(columns, true),
-             snowflake_id_internal.trial_statement(class, object, part, kind, identity) AS statement
+        FROM snowflake_id_adopt.dependents(columns, true),
+             snowflake_id_adopt.trial_statement(class, object, part, kind, identity) AS statement
         WHERE NOT is_derived AND statement IS NOT NULL ORDER BY place
     LOOP
         relations := ARRAY(
             SELECT relation FROM unnest(changed, names) AS known (relation, name)
             WHERE CASE WHEN strpos(dependent.statement, name) > 0
-                       THEN dependent.statement ~ snowflake_id_internal.name_pattern(relation) END
+                       THEN dependent.statement ~ snowflake_id_adopt.name_pattern(relation) END
             UNION SELECT dependent.holder WHERE dependent.holder IS NOT NULL AND dependent.kind NOT LIKE '%view');
-        trial := snowflake_id_internal.try_on_stand_ins(dependent.statement, relations, shapes);
+        trial := snowflake_id_adopt.try_on_stand_ins(dependent.statement, relations, shapes);
         IF trial.failure IS NULL AND dependent.kind LIKE '%view' THEN
             shapes := shapes || jsonb_build_object(dependent.object, trial.view_shape);
             changed := changed || dependent.object::regclass;
             names := names || dependent.object::regclass::text;
         -- If it fails with today's types too, the stand-ins are at fault, and the trial proves nothing.
         ELSIF trial.failure IS NOT NULL
-              AND (snowflake_id_internal.try_on_stand_ins(dependent.statement, relations, '{}')).failure IS NULL THEN
+              AND (snowflake_id_adopt.try_on_stand_ins(dependent.statement, relations, '{}')).failure IS NULL THEN
             RETURN NEXT format('The %s %s does not accept a bigint: %s.', dependent.kind, dependent.identity, trial.failure);
         END IF;
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.type_obstacles(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.type_obstacles(pg_attribute[]) IS
     'The dependents of some columns whose definitions fail once the columns are bigint';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.check_types(action text, columns pg_attribute[]) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.check_types(action text, columns pg_attribute[]) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     obstacles CONSTANT text := (
-        SELECT string_agg(obstacle, E'\n' ORDER BY obstacle) FROM snowflake_id_internal.type_obstacles(columns) AS obstacle);
+        SELECT string_agg(obstacle, E'\n' ORDER BY obstacle) FROM snowflake_id_adopt.type_obstacles(columns) AS obstacle);
 BEGIN
     IF obstacles IS NOT NULL THEN
         RAISE feature_not_supported USING MESSAGE = format('cannot %s: not every column can be widened', action),
@@ -3660,23 +3828,23 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_types(text, pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_types(text, pg_attribute[]) IS
     'Fails, naming each, if dependents of some columns would not accept a bigint';
 
 -- Adopting a table: the plan, and snowflake_adopt, which carries it out
 
 -- An attached partition may have an identity of its own.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.identity_drops(key pg_attribute) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.identity_drops(key pg_attribute) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', attrelid::regclass, attname)
-        FROM snowflake_id_internal.column_family(key.attrelid, key.attname)
+        FROM snowflake_id_adopt.column_family(key.attrelid, key.attname)
         JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, attrelid, attnum)
         WHERE attidentity <> '' AND (classid, deptype) = ('pg_class'::regclass, 'i'))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.identity_drops(pg_attribute) IS 'The statements that drop a key''s identity';
+COMMENT ON FUNCTION snowflake_id_adopt.identity_drops(pg_attribute) IS 'The statements that drop a key''s identity';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.default_statements(key pg_attribute, keep_currval boolean) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.default_statements(key pg_attribute, keep_currval boolean) RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 DECLARE
     new_default text := '@extschema@.snowflake_next()'::regprocedure;
@@ -3691,14 +3859,14 @@ BEGIN
         SELECT FROM pg_attrdef WHERE (adrelid, adnum) = (key.attrelid, key.attnum)
           AND starts_with(pg_get_expr(adbin, adrelid), format('%s(', nextval))
     ) THEN
-        sequence := snowflake_id_internal.adopt_sequence(key.attrelid, key.attname);
+        sequence := snowflake_id_adopt.adopt_sequence(key.attrelid, key.attname);
         statements := sequence.statements;
         new_default := format('%s(%L::regclass)', nextval, sequence.sequence);
         printed_default :=
             format('%s(''%s''::regclass)', nextval, replace(sequence.sequence, '''', ''''''));
     END IF;
     IF EXISTS (
-        SELECT FROM snowflake_id_internal.column_family(key.attrelid, key.attname)
+        SELECT FROM snowflake_id_adopt.column_family(key.attrelid, key.attname)
         WHERE printed_default IS DISTINCT FROM
             (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum))
     ) THEN
@@ -3708,17 +3876,17 @@ BEGIN
     RETURN statements;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.default_statements(pg_attribute, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.default_statements(pg_attribute, boolean) IS
     'The statements that make a key''s default an ID, if it is not one yet';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.announce_widening(keys pg_attribute[], columns pg_attribute[], dry_run boolean)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.announce_widening(keys pg_attribute[], columns pg_attribute[], dry_run boolean)
 RETURNS void LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     tense CONSTANT text := CASE WHEN dry_run THEN 'would' ELSE 'will' END;
     names text;
 BEGIN
     SELECT string_agg(identity, ', ' ORDER BY place) INTO names
-    FROM snowflake_id_internal.dependents(columns, false) WHERE kind = 'table column' AND NOT is_derived;
+    FROM snowflake_id_adopt.dependents(columns, false) WHERE kind = 'table column' AND NOT is_derived;
     IF names IS NOT NULL THEN
         RAISE NOTICE 'these generated columns % move to the end of their tables: %', tense, names;
     END IF;
@@ -3729,69 +3897,69 @@ BEGIN
         RAISE NOTICE 'these tables % be rewritten under an exclusive lock: %', tense, names;
     END IF;
     SELECT string_agg(DISTINCT attrelid::regclass::text, ', ') INTO names FROM unnest(columns) WHERE row_security_active(attrelid);
-    IF names IS NOT NULL AND cardinality(snowflake_id_internal.dependent_refreshes(columns)) > 0 THEN
+    IF names IS NOT NULL AND cardinality(snowflake_id_adopt.dependent_refreshes(columns)) > 0 THEN
         RAISE WARNING 'materialized views % be refreshed under the row-level security of: %', tense, names USING
             HINT = 'They get only the rows that the policies show in this session. Refresh them your usual way afterwards.';
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.announce_widening(pg_attribute[], pg_attribute[], boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.announce_widening(pg_attribute[], pg_attribute[], boolean) IS
     'Says in notices which tables are rewritten, and which columns move';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.keys_plan(action text, keys pg_attribute[], dry_run boolean, keep_currval boolean)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.keys_plan(action text, keys pg_attribute[], dry_run boolean, keep_currval boolean)
 RETURNS text[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    columns pg_attribute[] := snowflake_id_internal.narrow_columns(keys);
+    columns pg_attribute[] := snowflake_id_adopt.narrow_columns(keys);
 BEGIN
-    PERFORM snowflake_id_internal.check_obstacles(action, keys, columns);
+    PERFORM snowflake_id_adopt.check_obstacles(action, keys, columns);
     -- A key that needs nothing is not locked.
     keys := ARRAY(
         SELECT key FROM unnest(keys) AS key
-        WHERE cardinality(snowflake_id_internal.default_statements(key, keep_currval)) > 0
-           OR EXISTS (SELECT FROM snowflake_id_internal.adopt_narrow_columns(key.attrelid, key.attname)));
+        WHERE cardinality(snowflake_id_adopt.default_statements(key, keep_currval)) > 0
+           OR EXISTS (SELECT FROM snowflake_id_adopt.adopt_narrow_columns(key.attrelid, key.attname)));
     IF cardinality(keys) = 0 THEN
         RETURN ARRAY[]::text[];
     END IF;
 
     IF dry_run THEN
-        PERFORM snowflake_id_internal.announce_risks(keys);
+        PERFORM snowflake_id_adopt.announce_risks(keys);
     ELSE
-        PERFORM snowflake_id_internal.check_isolation();
-        PERFORM snowflake_id_internal.take_locks(snowflake_id_internal.lock_list(keys, columns));
+        PERFORM snowflake_id_adopt.check_isolation();
+        PERFORM snowflake_id_adopt.take_locks(snowflake_id_adopt.lock_list(keys, columns));
         -- The schema may have changed during the wait. From here on it cannot, and no row can arrive
         -- with a higher value than the one that is checked.
-        keys := ARRAY(SELECT snowflake_id_internal.find_column(attrelid, attname) FROM unnest(keys));
-        columns := snowflake_id_internal.narrow_columns(keys);
-        PERFORM snowflake_id_internal.check_obstacles(action, keys, columns);
+        keys := ARRAY(SELECT snowflake_id_adopt.find_column(attrelid, attname) FROM unnest(keys));
+        columns := snowflake_id_adopt.narrow_columns(keys);
+        PERFORM snowflake_id_adopt.check_obstacles(action, keys, columns);
     END IF;
-    PERFORM snowflake_id_internal.check_rewrite(action, columns);
-    PERFORM snowflake_id_internal.check_types(action, columns);
-    PERFORM snowflake_id_internal.check_new_ids(key, dry_run) FROM unnest(keys) AS key;
-    PERFORM snowflake_id_internal.announce_doubts(keys);
-    PERFORM snowflake_id_internal.announce_widening(keys, columns, dry_run);
-    RETURN snowflake_id_internal.widening_statements(keys, columns) || ARRAY(
-        SELECT unnest(snowflake_id_internal.identity_drops(key) || snowflake_id_internal.default_statements(key, keep_currval))
+    PERFORM snowflake_id_adopt.check_rewrite(action, columns);
+    PERFORM snowflake_id_adopt.check_types(action, columns);
+    PERFORM snowflake_id_adopt.check_new_ids(key, dry_run) FROM unnest(keys) AS key;
+    PERFORM snowflake_id_adopt.announce_doubts(keys);
+    PERFORM snowflake_id_adopt.announce_widening(keys, columns, dry_run);
+    RETURN snowflake_id_adopt.widening_statements(keys, columns) || ARRAY(
+        SELECT unnest(snowflake_id_adopt.identity_drops(key) || snowflake_id_adopt.default_statements(key, keep_currval))
         FROM unnest(keys) AS key);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.keys_plan(text, pg_attribute[], boolean, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.keys_plan(text, pg_attribute[], boolean, boolean) IS
     'Checks that some keys can be adopted, locks them unless it is a dry run, and gives the statements';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.adopt_plan(
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.adopt_plan(
     relation regclass, column_name name, dry_run boolean, keep_currval boolean
 ) RETURNS text[] LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
 BEGIN
-    RETURN snowflake_id_internal.keys_plan(format('adopt column %I of %s', column_name, relation),
-        ARRAY[snowflake_id_internal.find_column(relation, column_name)], dry_run, keep_currval);
+    RETURN snowflake_id_adopt.keys_plan(format('adopt column %I of %s', column_name, relation),
+        ARRAY[snowflake_id_adopt.find_column(relation, column_name)], dry_run, keep_currval);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_plan(regclass, name, boolean, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_plan(regclass, name, boolean, boolean) IS
     'Checks that a column can be adopted, and gives the statements that would do it';
 
 -- Unlike the other helpers, this and its callers keep the user's search path: a rewrite runs the
 -- functions in the tables' indexes and constraints, which may depend on it.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.run_statements(statements text[], dry_run boolean DEFAULT false)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.run_statements(statements text[], dry_run boolean DEFAULT false)
 RETURNS SETOF text LANGUAGE plpgsql
 SET standard_conforming_strings = on SET check_function_bodies = off SET default_tablespace = '' AS $$
 DECLARE
@@ -3813,7 +3981,7 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.run_statements(text[], boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.run_statements(text[], boolean) IS
     'Runs statements and returns them, with a notice of progress at most once a second';
 
 CREATE OR REPLACE FUNCTION snowflake_adopt(
@@ -3824,8 +3992,8 @@ BEGIN
         RAISE null_value_not_allowed USING MESSAGE = 'dry_run and keep_currval must not be null',
             HINT = 'Give true or false, or leave them out.';
     END IF;
-    RETURN QUERY SELECT snowflake_id_internal.run_statements(snowflake_id_internal.adopt_plan(
-        relation, snowflake_id_internal.adopt_column(relation, column_name), dry_run, keep_currval), dry_run);
+    RETURN QUERY SELECT snowflake_id_adopt.run_statements(snowflake_id_adopt.adopt_plan(
+        relation, snowflake_id_adopt.adopt_column(relation, column_name), dry_run, keep_currval), dry_run);
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt(regclass, text, boolean, boolean) IS
@@ -3833,25 +4001,25 @@ COMMENT ON FUNCTION snowflake_adopt(regclass, text, boolean, boolean) IS
 
 -- Adopting every key of a schema
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.default_takes_ids(key pg_attribute) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.default_takes_ids(key pg_attribute) RETURNS boolean
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT EXISTS (
         SELECT FROM pg_attrdef JOIN pg_depend ON (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
         WHERE (adrelid, adnum) = (key.attrelid, key.attnum) AND refclassid = 'pg_proc'::regclass
           AND refobjid IN ('@extschema@.snowflake_next()'::regprocedure, '@extschema@.snowflake_nextval(regclass)'::regprocedure))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.default_takes_ids(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.default_takes_ids(pg_attribute) IS
     'Whether a column''s default takes a Snowflake ID';
 
 -- A table that has no key to adopt, and no other reason to be named, gets a row without a column.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.schema_survey(schema regnamespace)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.schema_survey(schema regnamespace)
 RETURNS TABLE (relation regclass, column_name name, reason_to_leave text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
 SET enable_seqscan = off AS $$
     -- A scan of a catalog would be repeated for every table. OFFSET 0 keeps the planner to look-ups.
     WITH own AS (
         SELECT oid, ARRAY(
-            SELECT attname FROM snowflake_id_internal.family(pg_class.oid) AS member, LATERAL (
+            SELECT attname FROM snowflake_id_adopt.family(pg_class.oid) AS member, LATERAL (
                 SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = member AND attnum = ANY (conkey)
                 WHERE (conrelid, contype) = (member, 'p') AND conparentid = 0 OFFSET 0) AS key) AS key_names
         FROM pg_class WHERE relnamespace = schema AND relkind IN ('r', 'p') AND NOT relispartition
@@ -3861,9 +4029,9 @@ SET enable_seqscan = off AS $$
                 THEN 'its table belongs to an extension'
             WHEN attinhcount > 0 THEN 'it is inherited, and changes only with its parent'
             WHEN attname <> ALL (key_names) THEN 'it is not in the primary key'
-            WHEN NOT snowflake_id_internal.is_integer(atttypid) THEN format('its type is %s', atttypid::regtype) END AS reason
+            WHEN NOT snowflake_id_adopt.is_integer(atttypid) THEN format('its type is %s', atttypid::regtype) END AS reason
         FROM own JOIN pg_attribute ON attrelid = own.oid
-        WHERE attidentity <> '' OR atthasdef AND (snowflake_id_internal.default_takes_ids(pg_attribute) OR EXISTS (
+        WHERE attidentity <> '' OR atthasdef AND (snowflake_id_adopt.default_takes_ids(pg_attribute) OR EXISTS (
             SELECT FROM pg_attrdef JOIN pg_depend ON (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
             JOIN pg_sequence ON (refclassid, refobjid) = ('pg_class'::regclass, seqrelid)
             WHERE (adrelid, adnum) = (attrelid, attnum)))
@@ -3878,10 +4046,10 @@ SET enable_seqscan = off AS $$
                       ELSE 'no sequence or identity fills its primary key' END
     FROM own WHERE oid NOT IN (SELECT attrelid FROM filled)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.schema_survey(regnamespace) IS
+COMMENT ON FUNCTION snowflake_id_adopt.schema_survey(regnamespace) IS
     'A schema''s keys to adopt, and what is left with the reason';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.schema_keys(schema regnamespace) RETURNS pg_attribute[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.schema_keys(schema regnamespace) RETURNS pg_attribute[]
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF schema IS NULL THEN
@@ -3892,29 +4060,29 @@ BEGIN
             HINT = 'Give the schema''s name.';
     END IF;
     RETURN ARRAY(
-        SELECT snowflake_id_internal.find_column(relation, column_name) FROM snowflake_id_internal.schema_survey(schema)
+        SELECT snowflake_id_adopt.find_column(relation, column_name) FROM snowflake_id_adopt.schema_survey(schema)
         WHERE reason_to_leave IS NULL ORDER BY relation::text COLLATE "C", column_name);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.schema_keys(regnamespace) IS
+COMMENT ON FUNCTION snowflake_id_adopt.schema_keys(regnamespace) IS
     'The primary key columns of a schema that a sequence or an identity fills, or that take IDs';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.schema_plan(schema regnamespace, dry_run boolean, keep_currval boolean)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.schema_plan(schema regnamespace, dry_run boolean, keep_currval boolean)
 RETURNS text[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     left_out text;
 BEGIN
     SELECT string_agg(format('%s%s (%s)', relation, '.' || quote_ident(column_name), reason_to_leave), ', '
                       ORDER BY relation::text COLLATE "C", column_name) INTO left_out
-    FROM snowflake_id_internal.schema_survey(schema) WHERE reason_to_leave IS NOT NULL;
+    FROM snowflake_id_adopt.schema_survey(schema) WHERE reason_to_leave IS NOT NULL;
     IF left_out IS NOT NULL THEN
         RAISE NOTICE 'these are not adopted: %', left_out;
     END IF;
-    RETURN snowflake_id_internal.keys_plan(
-        format('adopt schema %s', schema), snowflake_id_internal.schema_keys(schema), dry_run, keep_currval);
+    RETURN snowflake_id_adopt.keys_plan(
+        format('adopt schema %s', schema), snowflake_id_adopt.schema_keys(schema), dry_run, keep_currval);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.schema_plan(regnamespace, boolean, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.schema_plan(regnamespace, boolean, boolean) IS
     'Checks that a schema can be adopted, and gives the statements that would do it';
 
 CREATE OR REPLACE FUNCTION snowflake_adopt_schema(
@@ -3925,8 +4093,8 @@ BEGIN
         RAISE null_value_not_allowed USING MESSAGE = 'dry_run and keep_currval must not be null',
             HINT = 'Give true or false, or leave them out.';
     END IF;
-    RETURN QUERY SELECT snowflake_id_internal.run_statements(
-        snowflake_id_internal.schema_plan(schema, dry_run, keep_currval), dry_run);
+    RETURN QUERY SELECT snowflake_id_adopt.run_statements(
+        snowflake_id_adopt.schema_plan(schema, dry_run, keep_currval), dry_run);
 END
 $$;
 COMMENT ON FUNCTION snowflake_adopt_schema(regnamespace, boolean, boolean) IS
@@ -3934,31 +4102,31 @@ COMMENT ON FUNCTION snowflake_adopt_schema(regnamespace, boolean, boolean) IS
 
 CREATE OR REPLACE FUNCTION snowflake_adopt_risks(schema regnamespace) RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT * FROM snowflake_id_internal.key_risks(snowflake_id_internal.schema_keys(schema))
+    SELECT * FROM snowflake_id_adopt.key_risks(snowflake_id_adopt.schema_keys(schema))
 $$;
 COMMENT ON FUNCTION snowflake_adopt_risks(regnamespace) IS
     'What may break once the keys of a schema pass 32 bits';
 
 -- Going back from IDs to a sequence
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.snowflake_columns(key pg_attribute) RETURNS pg_attribute[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.snowflake_columns(key pg_attribute) RETURNS pg_attribute[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
-        SELECT holder FROM snowflake_id_internal.key_holders(key.attrelid, key.attname) AS holder
-        WHERE atttypid <> 'bigint'::regtype AND snowflake_id_internal.base_type(atttypid) = to_regtype('@extschema@.snowflake'))
+        SELECT holder FROM snowflake_id_adopt.key_holders(key.attrelid, key.attname) AS holder
+        WHERE atttypid <> 'bigint'::regtype AND snowflake_id_adopt.base_type(atttypid) = to_regtype('@extschema@.snowflake'))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.snowflake_columns(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.snowflake_columns(pg_attribute) IS
     'The columns of type snowflake that hold a key';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.sequence_takeover(key pg_attribute) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.sequence_takeover(key pg_attribute) RETURNS text[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old record := snowflake_id_internal.column_sequence(key);
+    old record := snowflake_id_adopt.column_sequence(key);
     -- Restarting a sequence that others draw from would move their values too.
     kept pg_sequence := (
         SELECT pg_sequence FROM pg_sequence WHERE seqrelid = old.sequence AND NOT old.is_shared AND seqincrement > 0);
-    sequence text := coalesce(kept.seqrelid::regclass::text, snowflake_id_internal.sequence_new_name(key));
-    highest CONSTANT bigint := snowflake_id_internal.highest_value(key.attrelid, key.attname);
+    sequence text := coalesce(kept.seqrelid::regclass::text, snowflake_id_adopt.sequence_new_name(key));
+    highest CONSTANT bigint := snowflake_id_adopt.highest_value(key.attrelid, key.attname);
 BEGIN
     IF highest = 9223372036854775807 THEN
         RAISE sequence_generator_limit_exceeded USING
@@ -3966,39 +4134,39 @@ BEGIN
                              key.attname, key.attrelid::regclass),
             HINT = 'Change that row''s key first.';
     END IF;
-    RETURN CASE WHEN kept.seqrelid IS NULL THEN snowflake_id_internal.sequence_creation(key, sequence) END
+    RETURN CASE WHEN kept.seqrelid IS NULL THEN snowflake_id_adopt.sequence_creation(key, sequence) END
         || format('ALTER SEQUENCE %s AS bigint NO MAXVALUE RESTART WITH %s',
                   sequence, greatest(highest + 1, kept.seqmin, 1))
-        || snowflake_id_internal.sequence_grants(key, sequence, NULL)
+        || snowflake_id_adopt.sequence_grants(key, sequence, NULL)
         || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L::regclass)',
                   key.attrelid::regclass, key.attname, sequence);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.sequence_takeover(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_takeover(pg_attribute) IS
     'The statements that let a key go on from a sequence, above its highest value';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.unadopt_plan(relation regclass, column_name name, dry_run boolean) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.unadopt_plan(relation regclass, column_name name, dry_run boolean) RETURNS text[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     action CONSTANT text := format('unadopt column %I of %s', column_name, relation);
-    key pg_attribute := snowflake_id_internal.find_column(relation, column_name);
-    columns pg_attribute[] := snowflake_id_internal.snowflake_columns(key);
+    key pg_attribute := snowflake_id_adopt.find_column(relation, column_name);
+    columns pg_attribute[] := snowflake_id_adopt.snowflake_columns(key);
 BEGIN
-    PERFORM snowflake_id_internal.check_obstacles(action, ARRAY[key], columns);
-    IF NOT dry_run AND (snowflake_id_internal.default_takes_ids(key) OR cardinality(columns) > 0) THEN
-        PERFORM snowflake_id_internal.check_isolation();
-        PERFORM snowflake_id_internal.take_locks(snowflake_id_internal.lock_list(ARRAY[key], columns));
+    PERFORM snowflake_id_adopt.check_obstacles(action, ARRAY[key], columns);
+    IF NOT dry_run AND (snowflake_id_adopt.default_takes_ids(key) OR cardinality(columns) > 0) THEN
+        PERFORM snowflake_id_adopt.check_isolation();
+        PERFORM snowflake_id_adopt.take_locks(snowflake_id_adopt.lock_list(ARRAY[key], columns));
         -- The schema may have changed during the wait.
-        key := snowflake_id_internal.find_column(relation, column_name);
-        columns := snowflake_id_internal.snowflake_columns(key);
-        PERFORM snowflake_id_internal.check_obstacles(action, ARRAY[key], columns);
+        key := snowflake_id_adopt.find_column(relation, column_name);
+        columns := snowflake_id_adopt.snowflake_columns(key);
+        PERFORM snowflake_id_adopt.check_obstacles(action, ARRAY[key], columns);
     END IF;
-    PERFORM snowflake_id_internal.announce_widening(ARRAY[key], columns, dry_run);
-    RETURN snowflake_id_internal.widening_statements(ARRAY[key], columns)
-        || CASE WHEN snowflake_id_internal.default_takes_ids(key) THEN snowflake_id_internal.sequence_takeover(key) END;
+    PERFORM snowflake_id_adopt.announce_widening(ARRAY[key], columns, dry_run);
+    RETURN snowflake_id_adopt.widening_statements(ARRAY[key], columns)
+        || CASE WHEN snowflake_id_adopt.default_takes_ids(key) THEN snowflake_id_adopt.sequence_takeover(key) END;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.unadopt_plan(regclass, name, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.unadopt_plan(regclass, name, boolean) IS
     'Checks that a column can go back to a sequence, and gives the statements that would do it';
 
 CREATE OR REPLACE FUNCTION snowflake_unadopt(relation regclass, column_name text, dry_run boolean DEFAULT false)
@@ -4008,8 +4176,8 @@ BEGIN
         RAISE null_value_not_allowed USING MESSAGE = 'dry_run must not be null',
             HINT = 'Give true or false, or leave it out.';
     END IF;
-    RETURN QUERY SELECT snowflake_id_internal.run_statements(snowflake_id_internal.unadopt_plan(
-        relation, snowflake_id_internal.adopt_column(relation, column_name), dry_run), dry_run);
+    RETURN QUERY SELECT snowflake_id_adopt.run_statements(snowflake_id_adopt.unadopt_plan(
+        relation, snowflake_id_adopt.adopt_column(relation, column_name), dry_run), dry_run);
 END
 $$;
 COMMENT ON FUNCTION snowflake_unadopt(regclass, text, boolean) IS
@@ -4032,8 +4200,8 @@ BEGIN
         RAISE null_value_not_allowed USING MESSAGE = 'cannot audit a null table or column',
             HINT = 'Name both, as in snowflake_audit(''orders'', ''id'').';
     END IF;
-    audited := snowflake_id_internal.find_column(relation, column_name);
-    IF NOT snowflake_id_internal.is_integer(audited.atttypid) THEN
+    audited := snowflake_id_adopt.find_column(relation, column_name);
+    IF NOT snowflake_id_adopt.is_integer(audited.atttypid) THEN
         RAISE datatype_mismatch USING MESSAGE = format('cannot audit column %I of %s', audited.attname, relation),
             DETAIL = format('Its type is %s.', audited.atttypid::regtype), HINT = 'Audit an integer column.';
     END IF;
@@ -4068,18 +4236,18 @@ COMMENT ON FUNCTION snowflake_audit(regclass, text) IS
 -- Nothing but the catalog records how far the work has come. The names of the shadows follow from those
 -- of the originals, so a later call finds them again.
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.shadow_name(original text) RETURNS name
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.shadow_name(original text) RETURNS name
 LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT 'snowflake_shadow_' || left(encode(sha256(convert_to(original, 'UTF8')), 'hex'), 12)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.shadow_name(text) IS 'The name of the shadow of a column or index';
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_name(text) IS 'The name of the shadow of a column or index';
 
 -- The first check proves that every row is filled. The second lets SET NOT NULL skip its scan.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.shadow_checks(own pg_attribute)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.shadow_checks(own pg_attribute)
 RETURNS TABLE (check_name name, condition text, is_valid boolean)
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
     SELECT wanted.*, (SELECT convalidated FROM pg_constraint WHERE (conrelid, conname) = (own.attrelid, wanted.name))
-    FROM snowflake_id_internal.shadow_name(own.attname) AS shadow, LATERAL (
+    FROM snowflake_id_adopt.shadow_name(own.attname) AS shadow, LATERAL (
         SELECT shadow, format('%I IS NOT DISTINCT FROM %I', shadow, own.attname) WHERE own.attinhcount = 0
         UNION ALL
         SELECT (shadow || '_not_null')::name, format('%I IS NOT NULL', shadow)
@@ -4088,22 +4256,22 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp A
             WHERE inhrelid = own.attrelid AND attname = own.attname AND attnotnull)
     ) AS wanted (name, condition)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.shadow_checks(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_checks(pg_attribute) IS
     'The checks that a shadow column needs; is_valid is NULL for one that is not there';
 
 -- Triggers fire in the order of their names, and this one must see what the others did to the row.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.shadow_trigger(own pg_attribute) RETURNS name
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.shadow_trigger(own pg_attribute) RETURNS name
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT '~' || snowflake_id_internal.shadow_name(own.attname)
+    SELECT '~' || snowflake_id_adopt.shadow_name(own.attname)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.shadow_trigger(pg_attribute) IS 'The name of the trigger that fills a shadow';
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_trigger(pg_attribute) IS 'The name of the trigger that fills a shadow';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.shadow_additions(top pg_attribute) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.shadow_additions(top pg_attribute) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     WITH names AS (
-        SELECT snowflake_id_internal.shadow_name(top.attname) AS shadow, snowflake_id_internal.shadow_trigger(top) AS trigger,
+        SELECT snowflake_id_adopt.shadow_name(top.attname) AS shadow, snowflake_id_adopt.shadow_trigger(top) AS trigger,
                format('%s.%I()', relnamespace::regnamespace,
-                      snowflake_id_internal.shadow_name(format('%s.%I', relname, top.attname))) AS copier
+                      snowflake_id_adopt.shadow_name(format('%s.%I', relname, top.attname))) AS copier
         FROM pg_class WHERE oid = top.attrelid
     )
     SELECT ARRAY(
@@ -4118,49 +4286,49 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
             format('CREATE TRIGGER %I BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s',
                    trigger, oid::regclass, copier),
             format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', oid::regclass, trigger)])
-        FROM names, snowflake_id_internal.family(top.attrelid) AS member JOIN pg_class ON oid = member
+        FROM names, snowflake_id_adopt.family(top.attrelid) AS member JOIN pg_class ON oid = member
         WHERE NOT relispartition AND NOT EXISTS (SELECT FROM pg_trigger WHERE (tgrelid, tgname) = (member, trigger))
     ) || ARRAY(
         SELECT format('ALTER TABLE %s ADD CONSTRAINT %I CHECK (%s) NOT VALID', attrelid::regclass, check_name, condition)
-        FROM snowflake_id_internal.column_family(top.attrelid, top.attname) AS own, snowflake_id_internal.shadow_checks(own)
+        FROM snowflake_id_adopt.column_family(top.attrelid, top.attname) AS own, snowflake_id_adopt.shadow_checks(own)
         WHERE is_valid IS NULL)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.shadow_additions(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_additions(pg_attribute) IS
     'The statements that add what is missing of a column''s shadow, trigger and checks';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.shadow_trigger_drops(top pg_attribute) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.shadow_trigger_drops(top pg_attribute) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     WITH copying AS (
-        SELECT tgname, tgrelid, tgfoid FROM snowflake_id_internal.family(top.attrelid) AS member
-        JOIN pg_trigger ON (tgrelid, tgname) = (member, snowflake_id_internal.shadow_trigger(top)) WHERE tgparentid = 0
+        SELECT tgname, tgrelid, tgfoid FROM snowflake_id_adopt.family(top.attrelid) AS member
+        JOIN pg_trigger ON (tgrelid, tgname) = (member, snowflake_id_adopt.shadow_trigger(top)) WHERE tgparentid = 0
     )
     SELECT ARRAY(SELECT format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass) FROM copying)
         || ARRAY(SELECT DISTINCT format('DROP FUNCTION %s', tgfoid::regprocedure) FROM copying)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.shadow_trigger_drops(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_trigger_drops(pg_attribute) IS
     'The statements that drop the trigger and function that fill a shadow';
 
 -- PostgreSQL printed the text, so its spacing is known. A word is a column unless what stands beside it
 -- makes it a type, function, schema, field, collation, option or argument name.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.with_shadows(definition text, names name[]) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.with_shadows(definition text, names name[]) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
     SELECT string_agg(coalesce(
-        (SELECT snowflake_id_internal.shadow_name(original)::text FROM unnest(names) AS original
+        (SELECT snowflake_id_adopt.shadow_name(original)::text FROM unnest(names) AS original
          WHERE quote_ident(original) = token AND before !~ '(::|\.|COLLATE |USING |TABLESPACE |EXTRACT\()$'
            AND after !~ '^([(.=]| =>)'), token), '' ORDER BY place)
     FROM (SELECT found[1] AS token, place,
                  concat(lag(found[1], 2) OVER text_order, lag(found[1]) OVER text_order) AS before,
                  concat(lead(found[1]) OVER text_order, lead(found[1], 2) OVER text_order,
                         lead(found[1], 3) OVER text_order) AS after
-          FROM regexp_matches(definition, '(?:''[^'']*'')+|(?:"[^"]*")+|\w+|.', 'g')
+          FROM regexp_matches(definition, '(@question_mark@:''[^'']*'')+|(@question_mark@:"[^"]*")+|\w+|.', 'g')
                WITH ORDINALITY AS tokens (found, place)
           WINDOW text_order AS (ORDER BY place)) AS neighbours
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.with_shadows(text, name[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.with_shadows(text, name[]) IS
     'An index''s definition with shadows in place of some columns';
 
 -- A partitioned index has no shadow: at the swap it is made from those of the partitions.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.shadow_indexes(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.shadow_indexes(columns pg_attribute[])
 RETURNS TABLE (original regclass, shadow text, creation text, is_valid boolean)
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off
 SET standard_conforming_strings = on SET extra_float_digits = 3 SET DateStyle = ISO SET TimeZone = UTC AS $$
@@ -4168,54 +4336,54 @@ SET standard_conforming_strings = on SET extra_float_digits = 3 SET DateStyle = 
            format('CREATE %sINDEX CONCURRENTLY %I ON %s %s', CASE WHEN indisunique THEN 'UNIQUE ' END,
                   shadow, holder, body),
            (SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(qualified))
-    FROM snowflake_id_internal.dependents(columns, true)
+    FROM snowflake_id_adopt.dependents(columns, true)
     JOIN (SELECT attrelid, array_agg(attname) AS names FROM unnest(columns) GROUP BY attrelid) AS narrow
         ON attrelid = holder,
-    snowflake_id_internal.index_of(class, object) AS index JOIN pg_class ON oid = index JOIN pg_index ON indexrelid = oid,
-    snowflake_id_internal.with_shadows(snowflake_id_internal.index_body(index), names) AS body,
+    snowflake_id_adopt.index_of(class, object) AS index JOIN pg_class ON oid = index JOIN pg_index ON indexrelid = oid,
+    snowflake_id_adopt.with_shadows(snowflake_id_adopt.index_body(index), names) AS body,
     -- An index that is defined anew under its old name gets another shadow.
-    snowflake_id_internal.shadow_name(concat(relname, indisunique, body)) AS shadow,
+    snowflake_id_adopt.shadow_name(concat(relname, indisunique, body)) AS shadow,
     format('%s.%I', relnamespace::regnamespace, shadow) AS qualified
     WHERE relkind = 'i' ORDER BY place
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.shadow_indexes(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_indexes(pg_attribute[]) IS
     'The indexes on some columns, with their shadows; is_valid is NULL for one that is not there';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.shadow_plan(relation regclass, column_name name, remove boolean) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.shadow_plan(relation regclass, column_name name, remove boolean) RETURNS text[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     top pg_attribute;
 BEGIN
-    PERFORM snowflake_id_internal.take_locks(ARRAY[relation]);
-    top := snowflake_id_internal.find_column(relation, column_name);
+    PERFORM snowflake_id_adopt.take_locks(ARRAY[relation]);
+    top := snowflake_id_adopt.find_column(relation, column_name);
     IF NOT remove THEN
         -- A script that is sent a second time finds the column wide already.
-        RETURN ARRAY(SELECT unnest(snowflake_id_internal.shadow_additions(top)) WHERE top.attlen < 8);
+        RETURN ARRAY(SELECT unnest(snowflake_id_adopt.shadow_additions(top)) WHERE top.attlen < 8);
     END IF;
     -- The checks and indexes go with the column.
-    RETURN snowflake_id_internal.shadow_trigger_drops(top)
-        || format('ALTER TABLE %s DROP COLUMN IF EXISTS %I', relation, snowflake_id_internal.shadow_name(column_name));
+    RETURN snowflake_id_adopt.shadow_trigger_drops(top)
+        || format('ALTER TABLE %s DROP COLUMN IF EXISTS %I', relation, snowflake_id_adopt.shadow_name(column_name));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.shadow_plan(regclass, name, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_plan(regclass, name, boolean) IS
     'Locks a table, and gives the statements that add or remove a column''s shadow';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.online_add_shadow(relation regclass, column_name name) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.online_add_shadow(relation regclass, column_name name) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM snowflake_id_internal.run_statements(snowflake_id_internal.shadow_plan(relation, column_name, false));
+    PERFORM snowflake_id_adopt.run_statements(snowflake_id_adopt.shadow_plan(relation, column_name, false));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.online_add_shadow(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.online_add_shadow(regclass, name) IS
     'Adds a column''s shadow, under a short lock';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.online_drop_shadow(relation regclass, column_name name) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.online_drop_shadow(relation regclass, column_name name) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM snowflake_id_internal.run_statements(snowflake_id_internal.shadow_plan(relation, column_name, true));
+    PERFORM snowflake_id_adopt.run_statements(snowflake_id_adopt.shadow_plan(relation, column_name, true));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.online_drop_shadow(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.online_drop_shadow(regclass, name) IS
     'Removes a column''s shadow, under a short lock';
 
 -- Adopting with no long lock: filling the shadows of the rows that were there before the trigger
@@ -4226,10 +4394,10 @@ COMMENT ON FUNCTION snowflake_id_internal.online_drop_shadow(regclass, name) IS
 -- The fill changes nothing that the application knows, so it must not touch an updated_at or write to an
 -- audit table. An owner cannot set session_replication_role, so each batch disables the triggers and rules
 -- and enables them again before it commits. No other session ever sees them disabled.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.update_hooks(relation regclass) RETURNS TABLE (disable text, enable text)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.update_hooks(relation regclass) RETURNS TABLE (disable text, enable text)
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
-    SELECT snowflake_id_internal.firing_statement(relation, keyword, hook, 'D'),
-           snowflake_id_internal.firing_statement(relation, keyword, hook, state)
+    SELECT snowflake_id_adopt.firing_statement(relation, keyword, hook, 'D'),
+           snowflake_id_adopt.firing_statement(relation, keyword, hook, state)
     FROM (SELECT 'TRIGGER', tgname, tgenabled FROM pg_trigger
           -- Bit 16 stands for UPDATE. A trigger with a list of columns does not fire.
           WHERE tgrelid = relation AND tgtype & 16 <> 0 AND cardinality(tgattr::smallint[]) = 0
@@ -4240,10 +4408,10 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp A
     ) AS hooks (keyword, hook, state)
     WHERE state <> 'D'
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.update_hooks(regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.update_hooks(regclass) IS
     'The statements that disable and enable what an update of a table would set off';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.fill_plan(relation regclass, names name[], first_page bigint, end_page bigint)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.fill_plan(relation regclass, names name[], first_page bigint, end_page bigint)
 RETURNS text[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fill CONSTANT text := (
@@ -4251,34 +4419,34 @@ DECLARE
                       'AND ctid OPERATOR(pg_catalog.<) ''(%s,0)'' AND (%s)',
                       relation, string_agg(format('%I = %I', shadow, original), ', '), first_page, end_page,
                       string_agg(format('%I IS NULL AND %I IS NOT NULL', shadow, original), ' OR '))
-        FROM unnest(names) AS original, snowflake_id_internal.shadow_name(original) AS shadow);
+        FROM unnest(names) AS original, snowflake_id_adopt.shadow_name(original) AS shadow);
 BEGIN
-    IF NOT EXISTS (SELECT FROM snowflake_id_internal.update_hooks(relation)) THEN
+    IF NOT EXISTS (SELECT FROM snowflake_id_adopt.update_hooks(relation)) THEN
         RETURN ARRAY[fill];
     END IF;
-    PERFORM snowflake_id_internal.take_locks(ARRAY[relation], 'SHARE ROW EXCLUSIVE');
+    PERFORM snowflake_id_adopt.take_locks(ARRAY[relation], 'SHARE ROW EXCLUSIVE');
     -- ALTER TABLE refuses a table that has deferred checks outstanding.
     RETURN (SELECT array_agg(disable) || ARRAY[fill, 'SET CONSTRAINTS ALL IMMEDIATE'] || array_agg(enable)
-            FROM snowflake_id_internal.update_hooks(relation));
+            FROM snowflake_id_adopt.update_hooks(relation));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.fill_plan(regclass, name[], bigint, bigint) IS
+COMMENT ON FUNCTION snowflake_id_adopt.fill_plan(regclass, name[], bigint, bigint) IS
     'The statements that fill the shadows in a range of pages';
 
 -- A batch that waited for a writer's row while holding others could close a deadlock, so it gives up early.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.try_fill(statements text[]) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.try_fill(statements text[]) RETURNS boolean
 LANGUAGE plpgsql SET lock_timeout = '40ms' SET row_security = off SET enable_seqscan = off SET jit = off AS $$
 BEGIN
-    PERFORM snowflake_id_internal.run_statements(statements);
+    PERFORM snowflake_id_adopt.run_statements(statements);
     RETURN true;
 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
     RETURN false;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.try_fill(text[]) IS 'Runs one batch, unless a writer holds one of its rows';
+COMMENT ON FUNCTION snowflake_id_adopt.try_fill(text[]) IS 'Runs one batch, unless a writer holds one of its rows';
 
 -- The state holds the next page, the page at which to stop, and the batch's size in pages.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.fill_advance(relation regclass, state bigint[], is_done boolean, took interval)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.fill_advance(relation regclass, state bigint[], is_done boolean, took interval)
 RETURNS bigint[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- About 80 MB.
@@ -4297,11 +4465,11 @@ BEGIN
         CASE WHEN took > '30 ms' THEN greatest(1, state[3] / 2) ELSE least(64, state[3] + 2) END] END;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.fill_advance(regclass, bigint[], boolean, interval) IS
+COMMENT ON FUNCTION snowflake_id_adopt.fill_advance(regclass, bigint[], boolean, interval) IS
     'Where the next batch starts and how large it is, or NULL after the last';
 
 -- This keeps the user's search path, for the functions in the table's indexes and constraints.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.online_fill(relation regclass, names name[], state bigint[]) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.online_fill(relation regclass, names name[], state bigint[]) RETURNS bigint[]
 LANGUAGE plpgsql AS $$
 DECLARE
     statements pg_catalog.text[];
@@ -4312,19 +4480,19 @@ BEGIN
         state := ARRAY[0, pg_catalog.pg_relation_size(relation)
                           OPERATOR(pg_catalog./) pg_catalog.current_setting('block_size')::bigint, 8];
     END IF;
-    statements := snowflake_id_internal.fill_plan(relation, names, state[1], state[1] OPERATOR(pg_catalog.+) state[3]);
+    statements := snowflake_id_adopt.fill_plan(relation, names, state[1], state[1] OPERATOR(pg_catalog.+) state[3]);
     started := pg_catalog.clock_timestamp();
-    is_done := snowflake_id_internal.try_fill(statements);
-    RETURN snowflake_id_internal.fill_advance(
+    is_done := snowflake_id_adopt.try_fill(statements);
+    RETURN snowflake_id_adopt.fill_advance(
         relation, state, is_done, pg_catalog.clock_timestamp() OPERATOR(pg_catalog.-) started);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.online_fill(regclass, name[], bigint[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.online_fill(regclass, name[], bigint[]) IS
     'Fills one batch. Takes NULL at first and then its own last result, and gives NULL at the end';
 
 -- Adopting with no long lock: what it refuses, and the script
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.refuses_updates(relation regclass) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.refuses_updates(relation regclass) RETURNS boolean
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN relkind = 'r' AND relreplident <> 'f' AND pg_get_replica_identity_index(oid) IS NULL THEN EXISTS (
         SELECT FROM pg_publication, pg_get_publication_tables(pubname::text) AS published
@@ -4332,10 +4500,10 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     ) ELSE false END
     FROM pg_class WHERE oid = relation
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.refuses_updates(regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.refuses_updates(regclass) IS
     'Whether a table publishes its updates and has no replica identity';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.online_obstacles(key pg_attribute, columns pg_attribute[]) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.online_obstacles(key pg_attribute, columns pg_attribute[]) RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT format('Column %I of %s %s.', attname, attrelid::regclass, obstacle)
     FROM unnest(columns) AS own JOIN pg_class ON oid = attrelid, LATERAL (
@@ -4344,23 +4512,23 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit 
         SELECT 'is both inherited and defined by the table itself' WHERE attislocal AND attinhcount > 0
         UNION ALL
         SELECT 'has an identity of its own' WHERE attidentity <> '' AND (attrelid, attnum) NOT IN (
-            SELECT attrelid, attnum FROM snowflake_id_internal.column_family(key.attrelid, key.attname))
+            SELECT attrelid, attnum FROM snowflake_id_adopt.column_family(key.attrelid, key.attname))
         UNION ALL
         SELECT 'is under forced row-level security, which would hide rows from the fill' WHERE row_security_active(oid)
         UNION ALL
         SELECT 'is in a table that publishes updates without a replica identity, so the fill could not update it'
-        WHERE snowflake_id_internal.refuses_updates(oid)
+        WHERE snowflake_id_adopt.refuses_updates(oid)
         UNION ALL
-        SELECT format('has privileges that role %s granted', snowflake_id_internal.foreign_grantors(attacl, relowner))
+        SELECT format('has privileges that role %s granted', snowflake_id_adopt.foreign_grantors(attacl, relowner))
         UNION ALL
         -- Bits 1 and 2 stand for ROW and BEFORE.
         SELECT format('could be changed by trigger %I after its shadow is filled', tgname) FROM pg_trigger
-        WHERE tgrelid = attrelid AND tgtype & 3 = 3 AND tgname > snowflake_id_internal.shadow_trigger(own)
+        WHERE tgrelid = attrelid AND tgtype & 3 = 3 AND tgname > snowflake_id_adopt.shadow_trigger(own)
           AND NOT starts_with(tgname, '~snowflake_shadow_')
     ) AS found (obstacle)
     UNION ALL
     SELECT format('The %s %s %s.', kind, identity, obstacle)
-    FROM snowflake_id_internal.dependents(columns, true) LEFT JOIN pg_index ON indexrelid = snowflake_id_internal.index_of(class, object),
+    FROM snowflake_id_adopt.dependents(columns, true) LEFT JOIN pg_index ON indexrelid = snowflake_id_adopt.index_of(class, object),
     LATERAL (SELECT CASE
         WHEN kind = 'table column' THEN 'is generated, and making it again rewrites its table'
         WHEN indisexclusion THEN 'is an exclusion constraint, which cannot be built concurrently'
@@ -4369,85 +4537,85 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit 
     WHERE obstacle IS NOT NULL
     UNION ALL
     SELECT format('Table %s is under forced row-level security, which would hide rows from a foreign key''s validation.', relation)
-    FROM snowflake_id_internal.forced_tables(columns) AS relation WHERE relation NOT IN (SELECT attrelid FROM unnest(columns))
+    FROM snowflake_id_adopt.forced_tables(columns) AS relation WHERE relation NOT IN (SELECT attrelid FROM unnest(columns))
     UNION ALL
-    SELECT snowflake_id_internal.order_obstacles(columns, ARRAY(SELECT attrelid::regclass FROM unnest(columns)))
+    SELECT snowflake_id_adopt.order_obstacles(columns, ARRAY(SELECT attrelid::regclass FROM unnest(columns)))
     UNION ALL
     -- A view that was made with SELECT * during the script has taken the shadow in.
     SELECT format('The %s uses the shadow column %I, whose name ends at the swap.',
                   pg_describe_object(class, object, part), shadow.attname)
     FROM unnest(columns) AS own JOIN pg_attribute AS shadow
-        ON (shadow.attrelid, shadow.attname) = (own.attrelid, snowflake_id_internal.shadow_name(own.attname)),
-    snowflake_id_internal.direct_dependents('pg_class'::regclass, shadow.attrelid, shadow.attnum)
-    WHERE class <> 'pg_constraint'::regclass AND snowflake_id_internal.index_of(class, object) IS NULL
+        ON (shadow.attrelid, shadow.attname) = (own.attrelid, snowflake_id_adopt.shadow_name(own.attname)),
+    snowflake_id_adopt.direct_dependents('pg_class'::regclass, shadow.attrelid, shadow.attnum)
+    WHERE class <> 'pg_constraint'::regclass AND snowflake_id_adopt.index_of(class, object) IS NULL
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.online_obstacles(pg_attribute, pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.online_obstacles(pg_attribute, pg_attribute[]) IS
     'What snowflake_adopt can carry along, but only under a long lock';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.check_online(key pg_attribute, columns pg_attribute[]) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.check_online(key pg_attribute, columns pg_attribute[]) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     action CONSTANT text := format('adopt column %I of %s', key.attname, key.attrelid::regclass);
     obstacles text;
 BEGIN
-    PERFORM snowflake_id_internal.check_obstacles(action, ARRAY[key], columns);
-    SELECT string_agg(DISTINCT obstacle, E'\n') INTO obstacles FROM snowflake_id_internal.online_obstacles(key, columns) AS obstacle;
+    PERFORM snowflake_id_adopt.check_obstacles(action, ARRAY[key], columns);
+    SELECT string_agg(DISTINCT obstacle, E'\n') INTO obstacles FROM snowflake_id_adopt.online_obstacles(key, columns) AS obstacle;
     IF obstacles IS NOT NULL THEN
         RAISE feature_not_supported USING MESSAGE = format('cannot %s without a long lock', action),
             DETAIL = obstacles, HINT = 'Remove what is named and restore it afterwards, or use snowflake_adopt().';
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_online(pg_attribute, pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_online(pg_attribute, pg_attribute[]) IS
     'Fails, naming every reason, if a key cannot be adopted through shadows';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.preparation(columns pg_attribute[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.preparation(columns pg_attribute[]) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT ARRAY(
-        SELECT format('SELECT snowflake_id_internal.online_add_shadow(%L, %L)', attrelid::regclass, attname)
-        FROM unnest(columns) AS top WHERE attinhcount = 0 AND cardinality(snowflake_id_internal.shadow_additions(top)) > 0
+        SELECT format('SELECT snowflake_id_adopt.online_add_shadow(%L, %L)', attrelid::regclass, attname)
+        FROM unnest(columns) AS top WHERE attinhcount = 0 AND cardinality(snowflake_id_adopt.shadow_additions(top)) > 0
     ) || ARRAY(
         SELECT format('DO %L', format(
-            'DECLARE state bigint[]; BEGIN LOOP state := snowflake_id_internal.online_fill(%L, %L, state); '
+            'DECLARE state bigint[]; BEGIN LOOP state := snowflake_id_adopt.online_fill(%L, %L, state); '
             'COMMIT; EXIT WHEN state IS NULL; END LOOP; END', attrelid::regclass, array_agg(attname ORDER BY attnum)))
         FROM unnest(columns) JOIN pg_class ON oid = attrelid
         WHERE relkind = 'r' AND NOT EXISTS (
             SELECT FROM pg_constraint
-            WHERE (conrelid, conname) = (attrelid, snowflake_id_internal.shadow_name(attname)) AND convalidated)
+            WHERE (conrelid, conname) = (attrelid, snowflake_id_adopt.shadow_name(attname)) AND convalidated)
         GROUP BY attrelid ORDER BY attrelid
     ) || ARRAY(
         SELECT format('ALTER TABLE %s VALIDATE CONSTRAINT %I', attrelid::regclass, check_name)
-        FROM unnest(columns) AS own, snowflake_id_internal.shadow_checks(own) WHERE is_valid IS NOT TRUE
+        FROM unnest(columns) AS own, snowflake_id_adopt.shadow_checks(own) WHERE is_valid IS NOT TRUE
     ) || ARRAY(
         -- A build that was interrupted leaves an invalid index behind.
         SELECT unnest(CASE WHEN NOT is_valid THEN ARRAY['DROP INDEX CONCURRENTLY ' || shadow] END || creation)
-        FROM snowflake_id_internal.shadow_indexes(columns) WHERE is_valid IS NOT TRUE)
+        FROM snowflake_id_adopt.shadow_indexes(columns) WHERE is_valid IS NOT TRUE)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.preparation(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.preparation(pg_attribute[]) IS
     'The rows of the script that must still run before the swap';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.whole_row_functions(columns pg_attribute[]) RETURNS SETOF regprocedure
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.whole_row_functions(columns pg_attribute[]) RETURNS SETOF regprocedure
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
     SELECT DISTINCT own.oid::regprocedure
-    FROM snowflake_id_internal.user_functions() AS own JOIN pg_proc USING (oid),
-         (SELECT oid, reltype, '(\S+\.)?"?' || snowflake_id_internal.regex_literal(relname) || '"?(?!\w)' AS name
+    FROM snowflake_id_adopt.user_functions() AS own JOIN pg_proc USING (oid),
+         (SELECT oid, reltype, '(\S+\.)@question_mark@"@question_mark@' || snowflake_id_adopt.regex_literal(relname) || '"@question_mark@(@question_mark@!\w)' AS name
           FROM pg_class WHERE oid IN (SELECT attrelid FROM unnest(columns) WHERE attinhcount = 0)) AS holder
     WHERE prorettype = reltype
        OR body ~* format('INSERT\s+INTO\s+%1$s\s*(VALUES|SELECT)|(SELECT\s+|\.)\*\s+FROM\s+%1$s', name)
-       OR body ~* '\m(NEW|OLD)\)?\.\*' AND EXISTS (
-           SELECT FROM pg_trigger WHERE tgfoid = own.oid AND tgrelid IN (SELECT snowflake_id_internal.family(holder.oid)))
+       OR body ~* '\m(NEW|OLD)\)@question_mark@\.\*' AND EXISTS (
+           SELECT FROM pg_trigger WHERE tgfoid = own.oid AND tgrelid IN (SELECT snowflake_id_adopt.family(holder.oid)))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.whole_row_functions(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.whole_row_functions(pg_attribute[]) IS
     'The functions that seem to rely on the number and order of the columns in some columns'' tables';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.announce_online(key pg_attribute, columns pg_attribute[]) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.announce_online(key pg_attribute, columns pg_attribute[]) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names text;
 BEGIN
-    PERFORM snowflake_id_internal.announce_risks(ARRAY[key]);
+    PERFORM snowflake_id_adopt.announce_risks(ARRAY[key]);
     SELECT string_agg(identity, ', ' ORDER BY place) INTO names
-    FROM snowflake_id_internal.dependents(columns, false) JOIN pg_class ON oid = object
+    FROM snowflake_id_adopt.dependents(columns, false) JOIN pg_class ON oid = object
     WHERE kind = 'materialized view' AND relispopulated;
     IF names IS NOT NULL THEN
         RAISE NOTICE 'these materialized views cannot be read from the swap until the last step refreshes them: %', names;
@@ -4460,52 +4628,52 @@ BEGIN
             HINT = 'Correct those rows, or drop the constraint and add it again afterwards.';
     END IF;
     SELECT string_agg(routine::text, ', ' ORDER BY routine::text COLLATE "C") INTO names
-    FROM snowflake_id_internal.whole_row_functions(columns) AS routine;
+    FROM snowflake_id_adopt.whole_row_functions(columns) AS routine;
     IF names IS NOT NULL THEN
         RAISE WARNING 'these functions may rely on the number and order of columns, which the script changes: %', names USING
             DETAIL = 'Such a function fails from the first step on, and may mix columns up after the swap.',
             HINT = 'Make them name their columns before you run the script.';
     END IF;
-    SELECT string_agg(quote_ident(publication), ', ') INTO names FROM snowflake_id_internal.publications(columns);
+    SELECT string_agg(quote_ident(publication), ', ') INTO names FROM snowflake_id_adopt.publications(columns);
     IF names IS NOT NULL THEN
         RAISE WARNING 'these publications may send the shadow columns: %', names USING
             DETAIL = (SELECT 'A subscriber stops unless it has these bigint columns too: ' || string_agg(
-                format('%s.%I', attrelid::regclass, snowflake_id_internal.shadow_name(attname)), ', ') || '.'
+                format('%s.%I', attrelid::regclass, snowflake_id_adopt.shadow_name(attname)), ', ') || '.'
                 FROM unnest(columns) WHERE attinhcount = 0),
             HINT = 'Add them on each subscriber before you run the script, and drop them afterwards.';
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.announce_online(pg_attribute, pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.announce_online(pg_attribute, pg_attribute[]) IS
     'Says what readers and subscribers will notice of the script';
 
 CREATE OR REPLACE FUNCTION snowflake_adopt_online(relation regclass, column_name text, keep_currval boolean)
 RETURNS SETOF text LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     key CONSTANT pg_attribute :=
-        snowflake_id_internal.find_column(relation, snowflake_id_internal.adopt_column(relation, column_name));
-    columns CONSTANT pg_attribute[] := snowflake_id_internal.narrow_columns(ARRAY[key]);
+        snowflake_id_adopt.find_column(relation, snowflake_id_adopt.adopt_column(relation, column_name));
+    columns CONSTANT pg_attribute[] := snowflake_id_adopt.narrow_columns(ARRAY[key]);
 BEGIN
     IF keep_currval IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'keep_currval must not be null',
             HINT = 'Give true or false, or leave it out.';
     END IF;
-    PERFORM snowflake_id_internal.check_online(key, columns);
-    IF cardinality(snowflake_id_internal.default_statements(key, keep_currval)) + cardinality(columns) > 0 THEN
-        PERFORM snowflake_id_internal.check_types(format('adopt column %I of %s', key.attname, relation), columns);
-        PERFORM snowflake_id_internal.check_new_ids(key, true);
-        PERFORM snowflake_id_internal.announce_online(key, columns);
-        RETURN QUERY SELECT unnest(snowflake_id_internal.preparation(columns));
+    PERFORM snowflake_id_adopt.check_online(key, columns);
+    IF cardinality(snowflake_id_adopt.default_statements(key, keep_currval)) + cardinality(columns) > 0 THEN
+        PERFORM snowflake_id_adopt.check_types(format('adopt column %I of %s', key.attname, relation), columns);
+        PERFORM snowflake_id_adopt.check_new_ids(key, true);
+        PERFORM snowflake_id_adopt.announce_online(key, columns);
+        RETURN QUERY SELECT unnest(snowflake_id_adopt.preparation(columns));
         -- Without statistics on the new columns, plans could be bad just after the swap.
         RETURN QUERY
             SELECT format('ANALYZE %s', attrelid::regclass)
             FROM unnest(columns) WHERE attinhcount = 0 GROUP BY attrelid ORDER BY attrelid;
-        RETURN NEXT format('SELECT snowflake_id_internal.online_swap(%L, %L, keep_currval => %s)',
+        RETURN NEXT format('SELECT snowflake_id_adopt.online_swap(%L, %L, keep_currval => %s)',
                            relation, key.attname, keep_currval::text);
     END IF;
-    IF cardinality(columns) > 0 OR snowflake_id_internal.remaining_steps(key) IS NOT NULL THEN
+    IF cardinality(columns) > 0 OR snowflake_id_adopt.remaining_steps(key) IS NOT NULL THEN
         RETURN NEXT format('DO %L', format(
-            'BEGIN WHILE snowflake_id_internal.online_finish(%L, %L) LOOP COMMIT; END LOOP; END', relation, key.attname));
+            'BEGIN WHILE snowflake_id_adopt.online_finish(%L, %L) LOOP COMMIT; END LOOP; END', relation, key.attname));
     END IF;
 END
 $$;
@@ -4523,17 +4691,17 @@ CREATE OR REPLACE FUNCTION snowflake_adopt_online_abandon(relation regclass, col
 RETURNS SETOF text LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     key CONSTANT pg_attribute :=
-        snowflake_id_internal.find_column(relation, snowflake_id_internal.adopt_column(relation, column_name));
+        snowflake_id_adopt.find_column(relation, snowflake_id_adopt.adopt_column(relation, column_name));
 BEGIN
-    IF snowflake_id_internal.remaining_steps(key) IS NOT NULL THEN
+    IF snowflake_id_adopt.remaining_steps(key) IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot abandon the adoption of column %I of %s: the swap is done', key.attname, relation),
             HINT = 'Run the rest of snowflake_adopt_online(). Then snowflake_unadopt() goes back to a sequence.';
     END IF;
     RETURN QUERY
-        SELECT format('SELECT snowflake_id_internal.online_drop_shadow(%L, %L)', top.attrelid::regclass, top.attname)
-        FROM snowflake_id_internal.key_holders(relation, key.attname) AS top JOIN pg_attribute AS shadow
-            ON (shadow.attrelid, shadow.attname) = (top.attrelid, snowflake_id_internal.shadow_name(top.attname))
+        SELECT format('SELECT snowflake_id_adopt.online_drop_shadow(%L, %L)', top.attrelid::regclass, top.attname)
+        FROM snowflake_id_adopt.key_holders(relation, key.attname) AS top JOIN pg_attribute AS shadow
+            ON (shadow.attrelid, shadow.attname) = (top.attrelid, snowflake_id_adopt.shadow_name(top.attname))
         WHERE top.attinhcount = 0 ORDER BY top.attrelid, top.attnum;
 END
 $$;
@@ -4545,114 +4713,114 @@ COMMENT ON FUNCTION snowflake_adopt_online_abandon(regclass, text) IS
 -- After the swap the catalog no longer shows which constraints were valid, or which materialized views had
 -- rows. So the swap lists the remaining steps in the comment of a marker, an empty type beside the table.
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.marker_name(key pg_attribute) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.marker_name(key pg_attribute) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('%s.%I', relnamespace::regnamespace,
-                  snowflake_id_internal.shadow_name(format('%s.%I', relname, key.attname)) || '_steps')
+                  snowflake_id_adopt.shadow_name(format('%s.%I', relname, key.attname)) || '_steps')
     FROM pg_class WHERE oid = key.attrelid
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.marker_name(pg_attribute) IS 'The name of a key''s marker';
+COMMENT ON FUNCTION snowflake_id_adopt.marker_name(pg_attribute) IS 'The name of a key''s marker';
 
 -- The steps are run with the caller's rights, so a marker that another role made does not count.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.remaining_steps(key pg_attribute) RETURNS jsonb
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.remaining_steps(key pg_attribute) RETURNS jsonb
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT obj_description(oid, 'pg_type')::jsonb FROM pg_type
-    WHERE oid = to_regtype(snowflake_id_internal.marker_name(key))
+    WHERE oid = to_regtype(snowflake_id_adopt.marker_name(key))
       AND typowner = (SELECT relowner FROM pg_class WHERE oid = key.attrelid)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.remaining_steps(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.remaining_steps(pg_attribute) IS
     'The steps that remain after a key''s swap, or NULL';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.remaining_record(key pg_attribute, steps jsonb) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.remaining_record(key pg_attribute, steps jsonb) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN earlier IS NULL THEN ARRAY[
                format('CREATE TYPE %s AS ENUM ()', marker),
                format('ALTER TYPE %s OWNER TO %s', marker, relowner::regrole)] END
         || format('COMMENT ON TYPE %s IS %L', marker, coalesce(earlier, '[]') || steps)
-    FROM pg_class, snowflake_id_internal.marker_name(key) AS marker, snowflake_id_internal.remaining_steps(key) AS earlier
+    FROM pg_class, snowflake_id_adopt.marker_name(key) AS marker, snowflake_id_adopt.remaining_steps(key) AS earlier
     WHERE oid = key.attrelid
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.remaining_record(pg_attribute, jsonb) IS
+COMMENT ON FUNCTION snowflake_id_adopt.remaining_record(pg_attribute, jsonb) IS
     'The statements that note steps for after a key''s swap';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.step_removal(key pg_attribute) RETURNS text
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.step_removal(key pg_attribute) RETURNS text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
     SELECT CASE jsonb_array_length(steps) WHEN 1 THEN format('DROP TYPE %s', marker)
                 ELSE format('COMMENT ON TYPE %s IS %L', marker, steps - 0) END
-    FROM snowflake_id_internal.marker_name(key) AS marker, snowflake_id_internal.remaining_steps(key) AS steps
+    FROM snowflake_id_adopt.marker_name(key) AS marker, snowflake_id_adopt.remaining_steps(key) AS steps
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.step_removal(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.step_removal(pg_attribute) IS
     'The statement that strikes off the next step after a key''s swap';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.finish_plan(relation regclass, column_name name) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.finish_plan(relation regclass, column_name name) RETURNS text[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    key CONSTANT pg_attribute := snowflake_id_internal.find_column(relation, column_name);
-    steps CONSTANT jsonb := snowflake_id_internal.remaining_steps(key);
+    key CONSTANT pg_attribute := snowflake_id_adopt.find_column(relation, column_name);
+    steps CONSTANT jsonb := snowflake_id_adopt.remaining_steps(key);
 BEGIN
     IF steps IS NULL THEN
         RETURN ARRAY[]::text[];
     END IF;
-    PERFORM snowflake_id_internal.take_locks(ARRAY(SELECT jsonb_array_elements_text(steps -> 0 -> 'locks')::regclass));
-    RETURN ARRAY(SELECT jsonb_array_elements_text(steps -> 0 -> 'statements')) || snowflake_id_internal.step_removal(key);
+    PERFORM snowflake_id_adopt.take_locks(ARRAY(SELECT jsonb_array_elements_text(steps -> 0 -> 'locks')::regclass));
+    RETURN ARRAY(SELECT jsonb_array_elements_text(steps -> 0 -> 'statements')) || snowflake_id_adopt.step_removal(key);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.finish_plan(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.finish_plan(regclass, name) IS
     'Locks for the next step after a swap, and gives the statements that do it and strike it off';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.online_finish(relation regclass, column_name name) RETURNS boolean
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.online_finish(relation regclass, column_name name) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM snowflake_id_internal.run_statements(snowflake_id_internal.finish_plan(relation, column_name));
+    PERFORM snowflake_id_adopt.run_statements(snowflake_id_adopt.finish_plan(relation, column_name));
     RETURN FOUND;
 -- A migration may have dropped the step's constraint or view since the swap. The other steps must still run.
 EXCEPTION WHEN undefined_object OR undefined_table THEN
     RAISE WARNING 'skipped a step after the swap: %', SQLERRM USING
         HINT = 'If the object was renamed and not dropped, validate or refresh it yourself.';
-    PERFORM snowflake_id_internal.run_statements(
-        ARRAY[snowflake_id_internal.step_removal(snowflake_id_internal.find_column(relation, column_name))]);
+    PERFORM snowflake_id_adopt.run_statements(
+        ARRAY[snowflake_id_adopt.step_removal(snowflake_id_adopt.find_column(relation, column_name))]);
     RETURN true;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.online_finish(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.online_finish(regclass, name) IS
     'Does the next step after a swap, and says whether there was one';
 
 -- Adopting with no long lock: putting the shadows in the columns' places
 --
 -- The swap is planned under its lock, not when the script is written, since hours may lie between the two.
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.column_swap(top pg_attribute) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.column_swap(top pg_attribute) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     WITH member AS (
         SELECT own, own.*, row_number() OVER () AS place
-        FROM snowflake_id_internal.column_family(top.attrelid, top.attname) AS own)
-    SELECT snowflake_id_internal.shadow_trigger_drops(top) || ARRAY(
+        FROM snowflake_id_adopt.column_family(top.attrelid, top.attname) AS own)
+    SELECT snowflake_id_adopt.shadow_trigger_drops(top) || ARRAY(
         SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', seqrelid::regclass, attrelid::regclass,
-                      snowflake_id_internal.shadow_name(attname))
+                      snowflake_id_adopt.shadow_name(attname))
         FROM member JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, attrelid, attnum)
         JOIN pg_sequence ON (classid, objid, deptype) = ('pg_class'::regclass, seqrelid, 'a')
     ) || ARRAY[
         format('ALTER TABLE %s DROP COLUMN %I', top.attrelid::regclass, top.attname),
         format('ALTER TABLE %s RENAME COLUMN %I TO %I', top.attrelid::regclass,
-               snowflake_id_internal.shadow_name(top.attname), top.attname)
+               snowflake_id_adopt.shadow_name(top.attname), top.attname)
     ] || ARRAY(
         -- Children come first, or their own NOT NULL would find its place taken by the parent's.
-        SELECT unnest(snowflake_id_internal.column_properties(own)) FROM (SELECT own FROM member ORDER BY place DESC) AS ordered
+        SELECT unnest(snowflake_id_adopt.column_properties(own)) FROM (SELECT own FROM member ORDER BY place DESC) AS ordered
     ) || ARRAY(
         SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', attrelid::regclass, check_name)
-        FROM member, snowflake_id_internal.shadow_checks(own) WHERE check_name <> snowflake_id_internal.shadow_name(attname))
+        FROM member, snowflake_id_adopt.shadow_checks(own) WHERE check_name <> snowflake_id_adopt.shadow_name(attname))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.column_swap(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.column_swap(pg_attribute) IS
     'The statements that replace a column by its shadow';
 
 -- What needs a scan is left for later. A check or foreign key binds new rows at once, and is validated
 -- then. A partitioned table's foreign key is added then, and takes in the valid ones of its partitions.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.dependent_swaps(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.dependent_swaps(columns pg_attribute[])
 RETURNS TABLE (at_once text[], later text[], later_locks text[])
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT CASE WHEN shadow IS NOT NULL THEN
                     format('ALTER INDEX %s RENAME TO %I', shadow, (SELECT relname FROM pg_class WHERE oid = original))
-                    || snowflake_id_internal.index_definition(original, true) || properties
+                    || snowflake_id_adopt.index_definition(original, true) || properties
                 WHEN is_postponed THEN NULL
                 WHEN needs_scan THEN ARRAY(SELECT unnest(definition) || ' NOT VALID') || properties
                 ELSE definition || properties END,
@@ -4660,48 +4828,48 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
                 WHEN needs_scan AND cardinality(definition) > 0 THEN
                     ARRAY[format('ALTER TABLE %s VALIDATE CONSTRAINT %I', holder, conname)] END,
            CASE WHEN is_postponed THEN ARRAY[holder::text, confrelid::regclass::text] END
-    FROM snowflake_id_internal.dependents(columns, true)
+    FROM snowflake_id_adopt.dependents(columns, true)
     LEFT JOIN pg_constraint ON kind = 'table constraint' AND oid = object
-    LEFT JOIN snowflake_id_internal.shadow_indexes(columns) ON original = snowflake_id_internal.index_of(class, object),
-    snowflake_id_internal.dependent_definition(class, object, kind) AS definition,
-    snowflake_id_internal.dependent_properties(class, object, part, kind, identity) AS properties,
+    LEFT JOIN snowflake_id_adopt.shadow_indexes(columns) ON original = snowflake_id_adopt.index_of(class, object),
+    snowflake_id_adopt.dependent_definition(class, object, kind) AS definition,
+    snowflake_id_adopt.dependent_properties(class, object, part, kind, identity) AS properties,
     LATERAL (SELECT contype IN ('c', 'f') AND convalidated,
                     contype = 'f' AND (SELECT relkind = 'p' FROM pg_class WHERE oid = holder)
     ) AS facts (needs_scan, is_postponed)
     WHERE conname IS NULL OR NOT starts_with(conname, 'snowflake_shadow_')
-       OR conname NOT IN (SELECT snowflake_id_internal.shadow_name(attname) FROM unnest(columns))
+       OR conname NOT IN (SELECT snowflake_id_adopt.shadow_name(attname) FROM unnest(columns))
     ORDER BY place
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_swaps(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_swaps(pg_attribute[]) IS
     'The statements that make the dependents of some columns again, at the swap and after it';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.swap_statements(key pg_attribute, columns pg_attribute[], keep_currval boolean)
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.swap_statements(key pg_attribute, columns pg_attribute[], keep_currval boolean)
 RETURNS text[] LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 SET standard_conforming_strings = on SET extra_float_digits = 3 SET DateStyle = ISO AS $$
-    WITH dependent AS (SELECT * FROM snowflake_id_internal.dependent_swaps(columns)),
+    WITH dependent AS (SELECT * FROM snowflake_id_adopt.dependent_swaps(columns)),
     step AS (
         SELECT later, later_locks FROM dependent WHERE later IS NOT NULL
-        UNION ALL SELECT ARRAY[unnest(snowflake_id_internal.dependent_refreshes(columns))], NULL
+        UNION ALL SELECT ARRAY[unnest(snowflake_id_adopt.dependent_refreshes(columns))], NULL
         -- Extended statistics were made again, and are empty.
         UNION ALL SELECT DISTINCT ARRAY[format('ANALYZE %s', attrelid::regclass)], NULL::text[]
         FROM unnest(columns) WHERE attinhcount = 0
     )
-    SELECT snowflake_id_internal.dependent_drops(columns, true)
-        || ARRAY(SELECT unnest(snowflake_id_internal.column_swap(top)) FROM unnest(columns) AS top WHERE attinhcount = 0)
+    SELECT snowflake_id_adopt.dependent_drops(columns, true)
+        || ARRAY(SELECT unnest(snowflake_id_adopt.column_swap(top)) FROM unnest(columns) AS top WHERE attinhcount = 0)
         || ARRAY(SELECT unnest(at_once) FROM dependent)
-        || CASE WHEN key.attlen = 8 THEN snowflake_id_internal.identity_drops(key) END
-        || snowflake_id_internal.default_statements(key, keep_currval)
-        || snowflake_id_internal.remaining_record(key, (
+        || CASE WHEN key.attlen = 8 THEN snowflake_id_adopt.identity_drops(key) END
+        || snowflake_id_adopt.default_statements(key, keep_currval)
+        || snowflake_id_adopt.remaining_record(key, (
                SELECT jsonb_agg(jsonb_build_object('statements', later, 'locks', coalesce(later_locks, '{}'))) FROM step))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.swap_statements(pg_attribute, pg_attribute[], boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.swap_statements(pg_attribute, pg_attribute[], boolean) IS
     'The statements of the swap';
 
 -- psql goes on after a failed row, so this trusts none of the steps before it.
-CREATE OR REPLACE FUNCTION snowflake_id_internal.check_shadows(key pg_attribute, columns pg_attribute[]) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.check_shadows(key pg_attribute, columns pg_attribute[]) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    missing CONSTANT text[] := snowflake_id_internal.preparation(columns);
+    missing CONSTANT text[] := snowflake_id_adopt.preparation(columns);
 BEGIN
     IF cardinality(missing) > 0 THEN
         RAISE object_not_in_prerequisite_state USING
@@ -4711,99 +4879,48 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_shadows(pg_attribute, pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_shadows(pg_attribute, pg_attribute[]) IS
     'Fails unless every shadow is filled, checked and indexed';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.swap_plan(relation regclass, column_name name, keep_currval boolean) RETURNS text[]
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.swap_plan(relation regclass, column_name name, keep_currval boolean) RETURNS text[]
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    key pg_attribute := snowflake_id_internal.find_column(relation, column_name);
-    columns pg_attribute[] := snowflake_id_internal.narrow_columns(ARRAY[key]);
+    key pg_attribute := snowflake_id_adopt.find_column(relation, column_name);
+    columns pg_attribute[] := snowflake_id_adopt.narrow_columns(ARRAY[key]);
 BEGIN
     IF cardinality(columns) = 0 THEN
-        RETURN snowflake_id_internal.adopt_plan(relation, column_name, false, keep_currval);
+        RETURN snowflake_id_adopt.adopt_plan(relation, column_name, false, keep_currval);
     END IF;
-    PERFORM snowflake_id_internal.check_isolation();
-    PERFORM snowflake_id_internal.check_online(key, columns);
-    PERFORM snowflake_id_internal.check_shadows(key, columns);
+    PERFORM snowflake_id_adopt.check_isolation();
+    PERFORM snowflake_id_adopt.check_online(key, columns);
+    PERFORM snowflake_id_adopt.check_shadows(key, columns);
     -- This rehearsal fills the session's caches, which shortens the time under the lock.
-    PERFORM snowflake_id_internal.swap_statements(key, columns, keep_currval);
+    PERFORM snowflake_id_adopt.swap_statements(key, columns, keep_currval);
 
-    PERFORM snowflake_id_internal.take_locks(snowflake_id_internal.lock_list(ARRAY[key], columns));
-    key := snowflake_id_internal.find_column(relation, column_name);
-    columns := snowflake_id_internal.narrow_columns(ARRAY[key]);
-    PERFORM snowflake_id_internal.check_online(key, columns);
-    PERFORM snowflake_id_internal.check_shadows(key, columns);
-    PERFORM snowflake_id_internal.check_new_ids(key, false);
-    RETURN snowflake_id_internal.swap_statements(key, columns, keep_currval);
+    PERFORM snowflake_id_adopt.take_locks(snowflake_id_adopt.lock_list(ARRAY[key], columns));
+    key := snowflake_id_adopt.find_column(relation, column_name);
+    columns := snowflake_id_adopt.narrow_columns(ARRAY[key]);
+    PERFORM snowflake_id_adopt.check_online(key, columns);
+    PERFORM snowflake_id_adopt.check_shadows(key, columns);
+    PERFORM snowflake_id_adopt.check_new_ids(key, false);
+    RETURN snowflake_id_adopt.swap_statements(key, columns, keep_currval);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.swap_plan(regclass, name, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.swap_plan(regclass, name, boolean) IS
     'Checks and locks for the swap, and gives its statements';
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.online_swap(relation regclass, column_name name, keep_currval boolean) RETURNS void
+CREATE OR REPLACE FUNCTION snowflake_id_adopt.online_swap(relation regclass, column_name name, keep_currval boolean) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM snowflake_id_internal.run_statements(snowflake_id_internal.swap_plan(relation, column_name, keep_currval));
+    PERFORM snowflake_id_adopt.run_statements(snowflake_id_adopt.swap_plan(relation, column_name, keep_currval));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.online_swap(regclass, name, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.online_swap(regclass, name, boolean) IS
     'Replaces the narrow columns by their shadows and switches the key to IDs, under a short lock';
 
--- Rights on adoption's helpers, for an update, which does not repeat the grant on the whole schema
+-- Rights on adoption's helpers, which all run with their caller's rights
 
-GRANT EXECUTE ON FUNCTION
-    snowflake_id_internal.access_properties, snowflake_id_internal.announce_doubts,
-    snowflake_id_internal.announce_online, snowflake_id_internal.announce_risks,
-    snowflake_id_internal.announce_widening, snowflake_id_internal.check_isolation,
-    snowflake_id_internal.check_new_ids, snowflake_id_internal.check_obstacles,
-    snowflake_id_internal.check_online, snowflake_id_internal.check_rewrite, snowflake_id_internal.check_shadows,
-    snowflake_id_internal.check_types, snowflake_id_internal.column_family, snowflake_id_internal.column_list,
-    snowflake_id_internal.column_properties, snowflake_id_internal.column_risks,
-    snowflake_id_internal.column_sequence, snowflake_id_internal.column_swap,
-    snowflake_id_internal.comment_properties, snowflake_id_internal.default_statements,
-    snowflake_id_internal.default_takes_ids, snowflake_id_internal.dependent_definition,
-    snowflake_id_internal.dependent_drops, snowflake_id_internal.dependent_obstacles,
-    snowflake_id_internal.dependent_place, snowflake_id_internal.dependent_properties,
-    snowflake_id_internal.dependent_refreshes, snowflake_id_internal.dependent_swaps,
-    snowflake_id_internal.dependents, snowflake_id_internal.direct_dependents,
-    snowflake_id_internal.empty_sources, snowflake_id_internal.expression_risks,
-    snowflake_id_internal.fill_advance, snowflake_id_internal.fill_plan, snowflake_id_internal.find_column,
-    snowflake_id_internal.finish_plan, snowflake_id_internal.firing_statement,
-    snowflake_id_internal.forced_tables, snowflake_id_internal.foreign_grantors,
-    snowflake_id_internal.function_risks, snowflake_id_internal.grant_statements,
-    snowflake_id_internal.highest_value, snowflake_id_internal.holder_waits_for_us,
-    snowflake_id_internal.identity_drops, snowflake_id_internal.identity_obstacles,
-    snowflake_id_internal.index_body, snowflake_id_internal.index_definition, snowflake_id_internal.index_of,
-    snowflake_id_internal.index_properties, snowflake_id_internal.is_integer, snowflake_id_internal.is_narrow,
-    snowflake_id_internal.key_holders, snowflake_id_internal.key_risks, snowflake_id_internal.keys_plan,
-    snowflake_id_internal.kind_keyword, snowflake_id_internal.lock_list, snowflake_id_internal.lock_relation,
-    snowflake_id_internal.marker_name, snowflake_id_internal.name_pattern, snowflake_id_internal.narrow_columns,
-    snowflake_id_internal.not_null_properties, snowflake_id_internal.online_add_shadow,
-    snowflake_id_internal.online_drop_shadow, snowflake_id_internal.online_fill,
-    snowflake_id_internal.online_finish, snowflake_id_internal.online_obstacles,
-    snowflake_id_internal.online_swap, snowflake_id_internal.option_list, snowflake_id_internal.order_obstacles,
-    snowflake_id_internal.ownership, snowflake_id_internal.policy_definition, snowflake_id_internal.preparation,
-    snowflake_id_internal.publication_definition, snowflake_id_internal.publications,
-    snowflake_id_internal.refuses_updates, snowflake_id_internal.regex_literal,
-    snowflake_id_internal.remaining_record, snowflake_id_internal.remaining_steps,
-    snowflake_id_internal.role_name, snowflake_id_internal.run_statements, snowflake_id_internal.schema_keys,
-    snowflake_id_internal.schema_plan, snowflake_id_internal.schema_survey,
-    snowflake_id_internal.sequence_creation, snowflake_id_internal.sequence_grants,
-    snowflake_id_internal.sequence_new_name, snowflake_id_internal.sequence_risks,
-    snowflake_id_internal.sequence_takeover, snowflake_id_internal.shadow_additions,
-    snowflake_id_internal.shadow_checks, snowflake_id_internal.shadow_indexes, snowflake_id_internal.shadow_name,
-    snowflake_id_internal.shadow_plan, snowflake_id_internal.shadow_trigger,
-    snowflake_id_internal.shadow_trigger_drops, snowflake_id_internal.snake_case,
-    snowflake_id_internal.snowflake_columns, snowflake_id_internal.step_removal,
-    snowflake_id_internal.survives_widening, snowflake_id_internal.swap_plan,
-    snowflake_id_internal.swap_statements, snowflake_id_internal.take_locks,
-    snowflake_id_internal.trial_statement, snowflake_id_internal.try_fill, snowflake_id_internal.try_lock,
-    snowflake_id_internal.try_locks, snowflake_id_internal.try_on_stand_ins, snowflake_id_internal.type_obstacles,
-    snowflake_id_internal.unadopt_plan, snowflake_id_internal.update_hooks, snowflake_id_internal.user_functions,
-    snowflake_id_internal.view_definition, snowflake_id_internal.whole_row_functions,
-    snowflake_id_internal.widening_statements, snowflake_id_internal.with_shadows
-TO PUBLIC;
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_adopt TO PUBLIC;
 
 -- Rights on the helpers
 
@@ -4813,6 +4930,376 @@ GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_internal TO PUBLIC;
 
 -- Only snowflake_key_create may call this. Any other caller could mask parts of its own statements.
 REVOKE ALL ON FUNCTION snowflake_id_internal.mask_secret(bytea) FROM PUBLIC;
+REVOKE ALL ON FUNCTION snowflake_id_internal.store_key(text, bytea), snowflake_id_internal.protect_keys() FROM PUBLIC;
+
+-- Removing what the file has made
+
+CREATE OR REPLACE FUNCTION snowflake_id_sql.own_objects() RETURNS TABLE (class regclass, object oid)
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    functions CONSTANT text[] := ARRAY[
+        'snowflake_id_sql.settings()',
+        'snowflake_id_sql.needs_library()',
+        'snowflake_id_sql.version()',
+        'snowflake_id_sql.refuse_layout(text)',
+        'snowflake_id_sql.refuse(snowflake_id_sql.refusal)',
+        'snowflake_id_sql.micros(timestamptz)',
+        'snowflake_id_sql.instant(bigint)',
+        'snowflake_id_sql.unpack(bigint, bigint)',
+        'snowflake_id_sql.checksum(snowflake_id_sql.layout)',
+        'snowflake_id_sql.tick_at(bigint, snowflake_id_sql.layout)',
+        'snowflake_id_sql.start_of(bigint, snowflake_id_sql.layout)',
+        'snowflake_id_sql.check_id(bigint, bigint)',
+        'snowflake_id_sql.placed(text, bigint, bigint, integer)',
+        'snowflake_id_sql.parse_epoch(text)',
+        'snowflake_id_sql.parse_duration(text)',
+        'snowflake_id_sql.read_layout(text)',
+        'snowflake_id_sql.parse_layout(text)',
+        'snowflake_id_sql.layout_text(snowflake_id_sql.layout)',
+        'snowflake_id_sql.place()',
+        'snowflake_id_sql.setting(text, bigint)',
+        'snowflake_id_sql.settings_in_force()',
+        'snowflake_id_sql.store_settings(jsonb)',
+        'snowflake_id_sql.stored_layout()',
+        'snowflake_id_sql.issuing_layout(jsonb)',
+        'snowflake_id_sql.current_layout()',
+        'snowflake_id_sql.number_refusal(jsonb, snowflake_id_sql.layout)',
+        'snowflake_id_sql.horizons()',
+        'snowflake_id_sql.circumstances(jsonb)',
+        'snowflake_id_sql.seal_of(bigint, bigint, bigint, bigint, bigint)',
+        'snowflake_id_sql.sealed_last()',
+        'snowflake_id_sql.wait_for(bigint, snowflake_id_sql.layout, jsonb)',
+        'snowflake_id_sql.can_pass(bigint, snowflake_id_sql.layout, jsonb)',
+        'snowflake_id_sql.clock_refusal(text, numeric)',
+        'snowflake_id_sql.refuse_clock(text, numeric)',
+        'snowflake_id_sql.assess(jsonb, snowflake_id_sql.layout)',
+        'snowflake_id_sql.store_floor(bigint, snowflake_id_sql.layout)',
+        'snowflake_id_sql.renew_permit()',
+        'snowflake_id_sql.take()',
+        'snowflake_id_sql.note_last(bigint)',
+        'snowflake_id_sql.warn_of_doubt()',
+        'snowflake_id_sql.unchecked_lead()',
+        'snowflake_id_sql.next_id()',
+        'snowflake_id_sql.check_count(bigint)',
+        'snowflake_id_sql.last_taken()',
+        'snowflake_id_sql.next_into(regclass)',
+        'snowflake_id_sql.next_into_default(regclass)',
+        'snowflake_id_sql.next_for(regclass)',
+        'snowflake_id_sql.decode(bigint, snowflake_id_sql.layout)',
+        'snowflake_id_sql.is_valid(text, snowflake_id_sql.layout)',
+        'snowflake_id_sql.make(timestamptz, integer, integer, integer, snowflake_id_sql.layout)',
+        'snowflake_id_sql.first_id(timestamptz, snowflake_id_sql.layout)',
+        'snowflake_id_sql.last_id(timestamptz, snowflake_id_sql.layout)',
+        'snowflake_id_sql.range_start(timestamptz, snowflake_id_sql.layout)',
+        'snowflake_id_sql.range_end(timestamptz, timestamptz, snowflake_id_sql.layout)',
+        'snowflake_id_sql.alphabet(integer)',
+        'snowflake_id_sql.to_digits(bigint, integer, integer)',
+        'snowflake_id_sql.from_digits(text, integer)',
+        'snowflake_id_sql.stamp(timestamptz)',
+        'snowflake_id_sql.next_instant()',
+        'snowflake_id_sql.uuid_at(timestamptz)',
+        'snowflake_id_sql.key_time(uuid)',
+        'snowflake_id_sql.to_ulid(uuid)',
+        'snowflake_id_sql.from_ulid(text)',
+        'snowflake_id_sql.ulid_at(timestamptz)',
+        'snowflake_id_sql.check_caller(regprocedure)',
+        'snowflake_id_sql.await_turn(regprocedure)',
+        '@extschema@.snowflake_configure(integer, integer, text, interval, interval, text)',
+        'snowflake_id_sql.raise_floor(bigint, boolean)',
+        '@extschema@.snowflake_next()',
+        '@extschema@.snowflake_next_batch(bigint)',
+        '@extschema@.snowflake_last()',
+        '@extschema@.snowflake_nextval(regclass)',
+        '@extschema@.snowflake_decode(bigint)',
+        '@extschema@.snowflake_decode(bigint, text)',
+        '@extschema@.snowflake_time(bigint)',
+        '@extschema@.snowflake_time(bigint, text)',
+        '@extschema@.snowflake_region(bigint)',
+        '@extschema@.snowflake_region(bigint, text)',
+        '@extschema@.snowflake_machine(bigint)',
+        '@extschema@.snowflake_machine(bigint, text)',
+        '@extschema@.snowflake_sequence(bigint)',
+        '@extschema@.snowflake_sequence(bigint, text)',
+        '@extschema@.snowflake_is_valid(text)',
+        '@extschema@.snowflake_is_valid(text, text)',
+        '@extschema@.snowflake_make(timestamptz, integer, integer, integer)',
+        '@extschema@.snowflake_make(timestamptz, integer, integer, integer, text)',
+        '@extschema@.snowflake_floor(timestamptz)',
+        '@extschema@.snowflake_floor(timestamptz, text)',
+        '@extschema@.snowflake_ceil(timestamptz)',
+        '@extschema@.snowflake_ceil(timestamptz, text)',
+        'snowflake_id_internal.range_start(timestamptz)',
+        'snowflake_id_internal.range_start(timestamptz, text)',
+        'snowflake_id_internal.range_end(timestamptz, timestamptz)',
+        'snowflake_id_internal.range_end(timestamptz, timestamptz, text)',
+        '@extschema@.snowflake_between(bigint, timestamptz, timestamptz)',
+        '@extschema@.snowflake_between(bigint, timestamptz, timestamptz, text)',
+        '@extschema@.snowflake_backfill(timestamptz, integer, integer)',
+        '@extschema@.snowflake_backfill(timestamptz, integer, integer, text)',
+        '@extschema@.snowflake_from_decimal(text)',
+        '@extschema@.snowflake_to_base62(bigint)',
+        '@extschema@.snowflake_from_base62(text)',
+        '@extschema@.snowflake_to_base32(bigint)',
+        '@extschema@.snowflake_from_base32(text)',
+        '@extschema@.uuid_v4_opaque()',
+        '@extschema@.uuid_v7_sortable()',
+        '@extschema@.uuid_v7_time(uuid)',
+        '@extschema@.uuid_v7_floor(timestamptz)',
+        '@extschema@.ulid_next()',
+        '@extschema@.ulid_time(text)',
+        '@extschema@.ulid_to_uuid(text)',
+        '@extschema@.ulid_from_uuid(uuid)',
+        '@extschema@.uuid_v7_at(timestamptz)',
+        '@extschema@.ulid_at(timestamptz)',
+        '@extschema@.snowflake_scramble(bigint, text)',
+        '@extschema@.snowflake_unscramble(bigint, text)',
+        '@extschema@.snowflake_key_secret(text)',
+        'snowflake_id_internal.store_key(text, bytea)',
+        'snowflake_id_internal.protect_keys()',
+        'snowflake_id_internal.wrap_secret(text, bytea, bytea)',
+        'snowflake_id_internal.random_secret()',
+        'snowflake_id_internal.mask_secret(bytea)',
+        '@extschema@.snowflake_advance(bigint)',
+        '@extschema@.snowflake_accept_layout()',
+        '@extschema@.snowflake_confirm_number()',
+        '@extschema@.snowflake_repair()',
+        '@extschema@.snowflake_cluster_init(boolean)',
+        '@extschema@.snowflake_cluster_release(integer, integer, boolean)',
+        '@extschema@.snowflake_segment_create(text, bigint, bigint)',
+        '@extschema@.snowflake_segment_next(text)',
+        '@extschema@.snowflake_segment_next_batch(text, bigint)',
+        '@extschema@.snowflake_segment_alter(text, bigint, bigint)',
+        '@extschema@.snowflake_segment_drop(text)',
+        'snowflake_id_internal.status()',
+        'snowflake_id_internal.lease()',
+        'snowflake_id_internal.number_in_doubt()',
+        'snowflake_id_internal.backends()',
+        'snowflake_id_internal.nodes()',
+        'snowflake_id_internal.segments()',
+        'snowflake_id_internal.layout_above(bigint)',
+        'snowflake_id_internal.code_points(text)',
+        'snowflake_id_internal.as_ascii(text)',
+        'snowflake_id_internal.excerpt(text)',
+        'snowflake_id_internal.segment_name(bytea)',
+        '@extschema@.snowflake_key_create(text, bytea)',
+        'snowflake_id_adopt.base_type(oid)',
+        'snowflake_id_adopt.family(oid)',
+        'snowflake_id_adopt.is_integer(oid)',
+        'snowflake_id_adopt.find_column(regclass, text)',
+        'snowflake_id_adopt.column_family(regclass, name)',
+        'snowflake_id_adopt.adopt_column(regclass, text)',
+        'snowflake_id_adopt.highest_value(regclass, name)',
+        'snowflake_id_adopt.adopt_check_ids(regclass, name)',
+        'snowflake_id_adopt.role_name(oid)',
+        'snowflake_id_adopt.grant_statements(text, name, aclitem[], oid)',
+        'snowflake_id_adopt.ownership(oid, oid)',
+        'snowflake_id_adopt.access_properties(oid, oid, text, text)',
+        'snowflake_id_adopt.comment_properties(oid, oid, integer)',
+        'snowflake_id_adopt.not_null_properties(pg_attribute)',
+        'snowflake_id_adopt.column_properties(pg_attribute)',
+        'snowflake_id_adopt.index_properties(regclass)',
+        'snowflake_id_adopt.firing_statement(regclass, text, name, "char")',
+        'snowflake_id_adopt.dependent_properties(oid, oid, integer, text, text)',
+        'snowflake_id_adopt.kind_keyword(text)',
+        'snowflake_id_adopt.regex_literal(text)',
+        'snowflake_id_adopt.name_pattern(regclass)',
+        'snowflake_id_adopt.option_list(text[], text)',
+        'snowflake_id_adopt.view_definition(regclass)',
+        'snowflake_id_adopt.policy_definition(oid)',
+        'snowflake_id_adopt.publication_definition(oid)',
+        'snowflake_id_adopt.index_body(regclass)',
+        'snowflake_id_adopt.index_of(oid, oid)',
+        'snowflake_id_adopt.index_definition(regclass, boolean)',
+        'snowflake_id_adopt.dependent_definition(oid, oid, text)',
+        'snowflake_id_adopt.direct_dependents(oid, oid, integer)',
+        'snowflake_id_adopt.survives_widening(oid, oid)',
+        'snowflake_id_adopt.dependent_place(oid, oid, integer)',
+        'snowflake_id_adopt.dependents(pg_attribute[], boolean)',
+        'snowflake_id_adopt.dependent_drops(pg_attribute[], boolean)',
+        'snowflake_id_adopt.dependent_refreshes(pg_attribute[])',
+        'snowflake_id_adopt.key_holders(regclass, name)',
+        'snowflake_id_adopt.adopt_narrow_columns(regclass, name)',
+        'snowflake_id_adopt.narrow_columns(pg_attribute[])',
+        'snowflake_id_adopt.adopt_widening(regclass, name)',
+        'snowflake_id_adopt.forced_tables(pg_attribute[])',
+        'snowflake_id_adopt.widening_statements(pg_attribute[], pg_attribute[])',
+        'snowflake_id_adopt.column_sequence(pg_attribute)',
+        'snowflake_id_adopt.sequence_new_name(pg_attribute)',
+        'snowflake_id_adopt.sequence_creation(pg_attribute, text)',
+        'snowflake_id_adopt.sequence_grants(pg_attribute, text, regclass)',
+        'snowflake_id_adopt.adopt_sequence(regclass, name)',
+        'snowflake_id_adopt.adopt_obstacles(regclass, name)',
+        'snowflake_id_adopt.foreign_grantors(aclitem[], oid)',
+        'snowflake_id_adopt.order_obstacles(pg_attribute[], regclass[])',
+        'snowflake_id_adopt.empty_sources(regclass)',
+        'snowflake_id_adopt.identity_obstacles(pg_attribute[])',
+        'snowflake_id_adopt.dependent_obstacles(pg_attribute[])',
+        'snowflake_id_adopt.check_obstacles(text, pg_attribute[], pg_attribute[])',
+        'snowflake_id_adopt.check_rewrite(text, pg_attribute[])',
+        'snowflake_id_adopt.check_isolation()',
+        'snowflake_id_adopt.check_new_ids(pg_attribute, boolean)',
+        'snowflake_id_adopt.lock_list(pg_attribute[], pg_attribute[])',
+        'snowflake_id_adopt.lock_relation(regclass, text)',
+        'snowflake_id_adopt.try_lock(regclass, text, interval)',
+        'snowflake_id_adopt.holder_waits_for_us(regclass)',
+        'snowflake_id_adopt.try_locks(regclass[], text, interval)',
+        'snowflake_id_adopt.take_locks(regclass[], text)',
+        'snowflake_id_adopt.adopt_doubts(regclass, name)',
+        'snowflake_id_adopt.is_narrow(oid)',
+        'snowflake_id_adopt.snake_case(text)',
+        'snowflake_id_adopt.column_risks(pg_attribute[], pg_attribute[])',
+        'snowflake_id_adopt.user_functions()',
+        'snowflake_id_adopt.sequence_risks(pg_attribute[])',
+        'snowflake_id_adopt.function_risks(pg_attribute[])',
+        'snowflake_id_adopt.expression_risks(pg_attribute[])',
+        'snowflake_id_adopt.publications(pg_attribute[])',
+        'snowflake_id_adopt.key_risks(pg_attribute[])',
+        'snowflake_id_adopt.announce_risks(pg_attribute[])',
+        'snowflake_id_adopt.announce_doubts(pg_attribute[])',
+        '@extschema@.snowflake_adopt_risks(regclass, text)',
+        'snowflake_id_adopt.column_list(regclass, smallint[])',
+        'snowflake_id_adopt.trial_statement(oid, oid, integer, text, text)',
+        'snowflake_id_adopt.try_on_stand_ins(text, regclass[], jsonb)',
+        'snowflake_id_adopt.type_obstacles(pg_attribute[])',
+        'snowflake_id_adopt.check_types(text, pg_attribute[])',
+        'snowflake_id_adopt.identity_drops(pg_attribute)',
+        'snowflake_id_adopt.default_statements(pg_attribute, boolean)',
+        'snowflake_id_adopt.announce_widening(pg_attribute[], pg_attribute[], boolean)',
+        'snowflake_id_adopt.keys_plan(text, pg_attribute[], boolean, boolean)',
+        'snowflake_id_adopt.adopt_plan(regclass, name, boolean, boolean)',
+        'snowflake_id_adopt.run_statements(text[], boolean)',
+        '@extschema@.snowflake_adopt(regclass, text, boolean, boolean)',
+        'snowflake_id_adopt.default_takes_ids(pg_attribute)',
+        'snowflake_id_adopt.schema_survey(regnamespace)',
+        'snowflake_id_adopt.schema_keys(regnamespace)',
+        'snowflake_id_adopt.schema_plan(regnamespace, boolean, boolean)',
+        '@extschema@.snowflake_adopt_schema(regnamespace, boolean, boolean)',
+        '@extschema@.snowflake_adopt_risks(regnamespace)',
+        'snowflake_id_adopt.snowflake_columns(pg_attribute)',
+        'snowflake_id_adopt.sequence_takeover(pg_attribute)',
+        'snowflake_id_adopt.unadopt_plan(regclass, name, boolean)',
+        '@extschema@.snowflake_unadopt(regclass, text, boolean)',
+        '@extschema@.snowflake_audit(regclass, text)',
+        'snowflake_id_adopt.shadow_name(text)',
+        'snowflake_id_adopt.shadow_checks(pg_attribute)',
+        'snowflake_id_adopt.shadow_trigger(pg_attribute)',
+        'snowflake_id_adopt.shadow_additions(pg_attribute)',
+        'snowflake_id_adopt.shadow_trigger_drops(pg_attribute)',
+        'snowflake_id_adopt.with_shadows(text, name[])',
+        'snowflake_id_adopt.shadow_indexes(pg_attribute[])',
+        'snowflake_id_adopt.shadow_plan(regclass, name, boolean)',
+        'snowflake_id_adopt.online_add_shadow(regclass, name)',
+        'snowflake_id_adopt.online_drop_shadow(regclass, name)',
+        'snowflake_id_adopt.update_hooks(regclass)',
+        'snowflake_id_adopt.fill_plan(regclass, name[], bigint, bigint)',
+        'snowflake_id_adopt.try_fill(text[])',
+        'snowflake_id_adopt.fill_advance(regclass, bigint[], boolean, interval)',
+        'snowflake_id_adopt.online_fill(regclass, name[], bigint[])',
+        'snowflake_id_adopt.refuses_updates(regclass)',
+        'snowflake_id_adopt.online_obstacles(pg_attribute, pg_attribute[])',
+        'snowflake_id_adopt.check_online(pg_attribute, pg_attribute[])',
+        'snowflake_id_adopt.preparation(pg_attribute[])',
+        'snowflake_id_adopt.whole_row_functions(pg_attribute[])',
+        'snowflake_id_adopt.announce_online(pg_attribute, pg_attribute[])',
+        '@extschema@.snowflake_adopt_online(regclass, text, boolean)',
+        '@extschema@.snowflake_adopt_online(regclass, text)',
+        '@extschema@.snowflake_adopt_online_abandon(regclass, text)',
+        'snowflake_id_adopt.marker_name(pg_attribute)',
+        'snowflake_id_adopt.remaining_steps(pg_attribute)',
+        'snowflake_id_adopt.remaining_record(pg_attribute, jsonb)',
+        'snowflake_id_adopt.step_removal(pg_attribute)',
+        'snowflake_id_adopt.finish_plan(regclass, name)',
+        'snowflake_id_adopt.online_finish(regclass, name)',
+        'snowflake_id_adopt.column_swap(pg_attribute)',
+        'snowflake_id_adopt.dependent_swaps(pg_attribute[])',
+        'snowflake_id_adopt.swap_statements(pg_attribute, pg_attribute[], boolean)',
+        'snowflake_id_adopt.check_shadows(pg_attribute, pg_attribute[])',
+        'snowflake_id_adopt.swap_plan(regclass, name, boolean)',
+        'snowflake_id_adopt.online_swap(regclass, name, boolean)',
+        'snowflake_id_sql.own_objects()',
+        'snowflake_id_sql.dependents()',
+        '@extschema@.snowflake_uninstall()'
+    ];
+BEGIN
+    RETURN QUERY
+    SELECT 'pg_proc'::regclass, signature::oid FROM unnest(functions) AS name, to_regprocedure(name) AS signature
+    WHERE signature IS NOT NULL
+    UNION ALL
+    SELECT tableoid::regclass, oid FROM pg_class
+    WHERE relnamespace = '@extschema@'::regnamespace AND relkind = 'v' AND relname ~ '^snowflake_(status|backends|nodes|segments)$'
+       OR relnamespace = 'snowflake_id_internal'::regnamespace AND relkind = 'S'
+          AND relname ~ '^(horizon_([1-8]|floor)|layout_(epoch|shape|check)|directory_mark)$'
+       OR relnamespace = 'snowflake_id_sql'::regnamespace AND relkind IN ('S', 'v')
+          AND relname ~ '^(gate|counter|window_(last|open)|permit|seal|noted_(counter|id))$'
+    UNION ALL
+    SELECT tableoid::regclass, oid FROM pg_type
+    WHERE typnamespace = 'snowflake_id_sql'::regnamespace AND typname IN ('layout', 'refusal')
+    UNION ALL
+    SELECT tableoid::regclass, oid FROM pg_namespace
+    WHERE nspname IN ('snowflake_id_internal', 'snowflake_id_sql', 'snowflake_id_adopt');
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_sql.own_objects() IS 'What the file makes';
+
+CREATE OR REPLACE FUNCTION snowflake_id_sql.dependents() RETURNS SETOF text
+LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off AS $$
+    WITH RECURSIVE own (class, object) AS (
+        SELECT class::oid, object FROM snowflake_id_sql.own_objects()
+        UNION
+        SELECT classid, objid FROM own JOIN pg_depend ON (refclassid, refobjid, deptype) = (class, object, 'i')
+    ), names (functions, views) AS (
+        SELECT (SELECT string_agg(DISTINCT proname, '|') FROM pg_proc
+                WHERE pronamespace = '@extschema@'::regnamespace AND (tableoid, oid) IN (TABLE own)),
+               'snowflake_(status|backends|nodes|segments)'
+    )
+    SELECT coalesce((SELECT pg_describe_object('pg_class'::regclass, ev_class, 0) FROM pg_rewrite
+                     WHERE (tableoid, oid, rulename) = (classid, objid, '_RETURN')),
+                    pg_describe_object(classid, objid, objsubid))
+    FROM own JOIN pg_depend ON (refclassid, refobjid) = (class, object)
+    WHERE (classid, objid) NOT IN (TABLE own) AND classid <> 'pg_default_acl'::regclass
+    UNION
+    -- PostgreSQL does not record what a function's text calls. A name in another schema is not ours.
+    SELECT pg_describe_object(tableoid, oid, 0)
+    FROM pg_proc, names,
+         regexp_replace(prosrc, format('(@question_mark@<![\w"])"@question_mark@%s"@question_mark@\s*\.\s*', snowflake_id_adopt.regex_literal(btrim('@extschema@', '"'))),
+                        '', 'gi') AS body
+    WHERE prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal')) AND (tableoid, oid) NOT IN (TABLE own)
+      AND body ~* format('(@question_mark@<![\w."])"@question_mark@((%s)"@question_mark@\s*\(|%s\M)', functions, views)
+$$;
+COMMENT ON FUNCTION snowflake_id_sql.dependents() IS 'The other objects that use those, or lie in their schemas';
+
+CREATE OR REPLACE FUNCTION snowflake_uninstall() RETURNS void
+LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    dependents text;
+    statements text[];
+BEGIN
+    IF EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake_id') THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'cannot uninstall: snowflake_id is an extension here',
+            DETAIL = 'This function removes what the SQL edition''s file has made.',
+            HINT = 'Use DROP EXTENSION snowflake_id.';
+    END IF;
+    IF NOT pg_has_role((SELECT nspowner FROM pg_namespace WHERE nspname = 'snowflake_id_sql'), 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = 'permission denied to uninstall snowflake_id',
+            HINT = 'Call it as the role that ran the file.';
+    END IF;
+    SELECT string_agg(dependent, E'\n' ORDER BY dependent COLLATE "C") INTO dependents
+    FROM snowflake_id_sql.dependents() AS dependent;
+    IF dependents IS NOT NULL THEN
+        RAISE dependent_objects_still_exist USING MESSAGE = 'cannot uninstall snowflake_id: other objects depend on it',
+            DETAIL = dependents, HINT = 'Give each key a sequence with snowflake_unadopt, and change or drop the others.';
+    END IF;
+
+    -- Without CASCADE, so that a dependent which has come meanwhile stops the call.
+    statements := ARRAY(
+        SELECT format('DROP %s %s', kind, string_agg(identity, ', '))
+        FROM snowflake_id_sql.own_objects(), pg_identify_object(class, object, 0) AS named,
+             replace(named.type, 'composite ', '') AS kind
+        GROUP BY kind ORDER BY array_position('{view, function, type, sequence, schema}'::text[], kind));
+    EXECUTE array_to_string(statements, '; ');
+END
+$$;
+COMMENT ON FUNCTION snowflake_uninstall() IS 'Removes what the SQL edition''s file has made';
 
 -- Rights on the generator
 
@@ -4847,12 +5334,49 @@ $$;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_sql TO PUBLIC;
 GRANT SELECT ON ALL SEQUENCES IN SCHEMA snowflake_id_sql TO PUBLIC;
 
+-- Adoption's helpers lay in snowflake_id_internal until 0.3.0.
+DO $$
+DECLARE
+    helper pg_catalog.regprocedure;
+BEGIN
+    FOR helper IN
+        SELECT old.oid FROM pg_catalog.pg_proc AS old JOIN pg_catalog.pg_proc AS new
+            ON (old.proname, old.proargtypes) OPERATOR(pg_catalog.=) (new.proname, new.proargtypes)
+        WHERE old.pronamespace OPERATOR(pg_catalog.=) 'snowflake_id_internal'::pg_catalog.regnamespace::pg_catalog.oid
+          AND new.pronamespace OPERATOR(pg_catalog.=) 'snowflake_id_adopt'::pg_catalog.regnamespace::pg_catalog.oid
+    LOOP
+        EXECUTE pg_catalog.format('DROP FUNCTION %s', helper);
+    END LOOP;
+END
+$$;
+
+DO $$
+BEGIN
+    IF pg_catalog.to_regproc('snowflake_id_sql.examine') IS NOT NULL THEN
+        -- Whoever holds the gate may be about to call these.
+        LOCK TABLE snowflake_id_sql.gate IN SHARE UPDATE EXCLUSIVE MODE;
+        DROP FUNCTION snowflake_id_sql.examine, snowflake_id_sql.node_bits;
+    END IF;
+END
+$$;
+
 $script$;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     IF EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake_id') THEN
         RAISE duplicate_object USING MESSAGE = 'this database already has snowflake_id as an extension',
             HINT = 'It has all the functions of this file. Use ALTER EXTENSION to update it.';
+    END IF;
+    IF to_regprocedure('snowflake_id_sql.version()') IS NOT NULL THEN
+        installed := snowflake_id_sql.version();
+    ELSIF to_regclass('snowflake_id_sql.gate') IS NOT NULL THEN
+        installed := '0.2.0';
+    END IF;
+    IF string_to_array(installed, '.')::integer[] > string_to_array('0.3.0', '.')::integer[] THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('snowflake_id %s is installed, and this file is the older 0.3.0', installed),
+            DETAIL = 'The file of snowflake_id has changed nothing.',
+            HINT = format('Leave the file out, or run that of version %s or later.', installed);
     END IF;
     -- An earlier run has chosen the schema.
     target := coalesce((
@@ -4867,10 +5391,14 @@ BEGIN
             HINT = 'Put a schema first whose name has no quote, dollar sign or backslash.';
     END IF;
 
-    -- On the first run, a function of the same name is somebody's own, and must not be replaced.
-    IF to_regclass('snowflake_id_sql.gate') IS NULL THEN
+    -- A function that no earlier run has made is somebody's own, and must not be replaced.
+    IF installed IS NULL THEN
         script := replace(script, E'\nCREATE OR REPLACE ', E'\nCREATE ');
+    ELSIF installed = '0.2.0' THEN
+        script := regexp_replace(
+            script, 'CREATE OR REPLACE (FUNCTION snowflake_(uninstall|key_secret|from_decimal)[(])', E'CREATE \\1', 'g');
     END IF;
+    script := replace(script, '@question_mark@', chr(63));
 
     PERFORM set_config('client_min_messages', 'warning', true);
     PERFORM set_config('standard_conforming_strings', 'on', true);

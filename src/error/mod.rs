@@ -16,6 +16,7 @@ use snowflake_core::digits::TextError;
 use snowflake_core::layout::{DoesNotFit, IdOutOfRange, LayoutError};
 use snowflake_core::settings::SettingError;
 use snowflake_core::sortable::UlidError;
+use snowflake_core::wrapping::UnwrapError;
 use snowflake_runtime::Message;
 use snowflake_runtime::message::{self, Code};
 
@@ -33,7 +34,9 @@ pub enum Error {
     Ulid(UlidError),
     KeyTimeOutOfRange,
     UnknownKey(Excerpt),
+    UnreadableKey(Excerpt, UnwrapError),
     KeysDamaged,
+    NotKeysOwner,
     Backfill(BackfillError),
     BackfillPartitioned,
     NotASequence,
@@ -46,9 +49,7 @@ pub enum Error {
     Assignment(SettingError),
     RelationMissing(&'static CStr),
     DirectoryNotWritten(i32),
-    SequenceInUse {
-        increment: i64,
-    },
+    MayNotMoveSequence,
     ScriptMismatch,
     NullArgument(&'static str),
     NoCoordinator,
@@ -153,11 +154,31 @@ impl Error {
                 "Keys belong to one database, and letter case and spaces in their names count.",
                 "Check the name, or make the key with snowflake_key_create().",
             ),
+            Self::UnreadableKey(name, cause) => Message::new(
+                Code::DataCorrupted,
+                format!("scramble key {name} cannot be read"),
+                match cause {
+                    UnwrapError::WrongLength => "Its stored secret has the wrong length.",
+                    UnwrapError::NoWrappingKey => {
+                        "The function snowflake_id_internal.wrapping_key(), which unlocks it, is missing or changed."
+                    }
+                    UnwrapError::FailsCheck => {
+                        "Its row comes from another database, or has been changed."
+                    }
+                },
+                "Restore that row and snowflake_id_internal.wrapping_key() from one dump. Or delete the row, and give snowflake_key_create() what snowflake_key_secret() returns where the key works.",
+            ),
             Self::KeysDamaged => Message::new(
                 Code::DataCorrupted,
                 "the table of scramble keys is damaged",
-                "snowflake_id_internal.keys must hold a text name and a secret of 32 bytes.",
-                "Restore the table from a dump.",
+                "snowflake_id_internal.keys must have a text name as its primary key, a bytea secret, and no other column or index. wrapping_key() beside it must be as it was made.",
+                "Drop what was added, or restore both from a dump.",
+            ),
+            Self::NotKeysOwner => Message::new(
+                Code::Denied,
+                "permission denied to read the secret of a scramble key",
+                "A grant on the function is not enough.",
+                "Call it as a superuser, or as the role that created the extension.",
             ),
             Self::Backfill(error) => message::backfill(error),
             Self::BackfillPartitioned => Message::new(
@@ -188,13 +209,10 @@ impl Error {
                 "If the schema or the relation was renamed, give it its name back.",
             ),
             Self::DirectoryNotWritten(errno) => message::directory_not_written(*errno),
-            Self::SequenceInUse { increment } => Message::new(
+            Self::MayNotMoveSequence => Message::new(
                 Code::Denied,
                 "permission denied to move the sequence to an ID",
-                match increment {
-                    1 => "A column draws plain values from it, which would follow the ID.".into(),
-                    stride => format!("It goes in steps of {stride}, which it would leave."),
-                },
+                "USAGE is enough only if a column's default makes this very call.",
                 "Use snowflake_next(), or have the sequence's owner grant UPDATE on it.",
             ),
             Self::ScriptMismatch => Message::new(

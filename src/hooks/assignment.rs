@@ -28,6 +28,10 @@ impl Assignment {
     /// next reload.
     pub fn check(&self) -> Result<(), Error> {
         self.mask_password();
+        // A name with a misspelt prefix could also be another extension's.
+        if !is_ours(&self.name) {
+            return Ok(());
+        }
         let known =
             Setting::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(&self.name));
         let checked = match known {

@@ -2,6 +2,7 @@
 //! the hook that was installed before it.
 
 mod assignment;
+mod inserts;
 mod setval;
 mod startup;
 mod utility;
@@ -9,5 +10,6 @@ mod utility;
 pub fn init() {
     startup::init();
     setval::init();
+    inserts::init();
     utility::init();
 }

@@ -4,13 +4,14 @@ use std::ffi::c_int;
 
 use pgrx::PgSharedMemoryInitialization;
 use pgrx::prelude::*;
-use snowflake_core::directory::Start;
-use snowflake_runtime::{clock, directory_file, stop_file};
+use snowflake_core::Node;
+use snowflake_runtime::stop_file;
 
 use crate::error::OrRaise;
-use crate::pg::{process, recovery};
+use crate::pg::recovery;
 use crate::settings::location;
-use crate::{random, settings, state};
+use crate::worker::start_node;
+use crate::{settings, state};
 
 static STARTUP: Startup = Startup;
 
@@ -34,23 +35,18 @@ impl PgSharedMemoryInitialization for Startup {
         // The directory file is written here, before recovery removes `backup_label` and the signal
         // files. If it were left to the worker, a crash before the worker's first turn would make a
         // restored server look like one that had merely crashed.
-        let start = Start {
-            kind: location::start_kind(),
-            location: location::read(),
-            system: process::system_identifier(),
-            numbers: settings::own_numbers(),
-            now: clock::wall(),
-        };
-        let node = directory_file::start_node(
-            location::data_directory(),
-            &start,
-            &mut random::seeded().or_raise(),
-        );
+        let kind = location::start_kind();
+        let node = start_node(kind).or_raise();
         // SAFETY: this is the hook for start-up.
-        unsafe { state::create(node, settings::has_coordinator()) };
+        unsafe {
+            state::create(node.unwrap_or(Node::without_directory()), settings::has_coordinator())
+        };
         // No other process exists yet, so this I/O under the lock holds nobody up.
-        let databases = &mut state::get().or_raise().lock().databases;
-        stop_file::take(location::data_directory(), start.kind, databases);
+        let mut state = state::get().or_raise().lock();
+        stop_file::take(location::data_directory(), kind, &mut state.databases);
+        // A file that cannot be read stops IDs, not the server. The worker reports it, and tries again.
+        state.unfinished_start = node.is_err().then_some(kind);
+        drop(state);
         // SAFETY: the callback has the signature that PostgreSQL expects. Children do not inherit it.
         unsafe { pg_sys::on_shmem_exit(Some(record_clean_stop), 0.into()) };
     }

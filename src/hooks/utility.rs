@@ -1,5 +1,5 @@
-//! The utility statements that concern the extension: those that assign a setting, `DISCARD` and
-//! `CREATE DATABASE`.
+//! The utility statements that concern the extension: those that assign a setting, `COPY`, `DISCARD`
+//! and `CREATE DATABASE`.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
@@ -8,9 +8,12 @@ use std::num::NonZeroU32;
 use pgrx::is_a;
 use pgrx::pg_sys::{DiscardMode, NodeTag, VariableSetKind};
 use pgrx::prelude::*;
+use snowflake_core::settings::is_misspelt;
 
 use super::assignment::{self, Assignment};
+use super::inserts;
 use crate::error::OrRaise;
+use crate::lastval;
 use crate::pg::catalog;
 use crate::pg::local::ProcessLocal;
 use crate::state::{self, backends};
@@ -74,6 +77,10 @@ unsafe extern "C-unwind" fn process_utility(
             && [DiscardMode::DISCARD_ALL, DiscardMode::DISCARD_SEQUENCES]
                 .contains(&(*node.cast::<pg_sys::DiscardStmt>()).target);
 
+        if is_a(node, NodeTag::T_CopyStmt) && (*node.cast::<pg_sys::CopyStmt>()).is_from {
+            inserts::begin(statement.addr());
+        }
+
         let run = NEXT_HOOK.get().unwrap_or(standard_ProcessUtility);
         run(
             statement,
@@ -86,6 +93,9 @@ unsafe extern "C-unwind" fn process_utility(
             completion,
         );
 
+        if lastval::is_under_way(statement.addr()) {
+            inserts::end();
+        }
         // As with `lastval`, a pooled connection's next client must not see this one's ID.
         if discards {
             backends::forget_own_last_id();
@@ -109,7 +119,7 @@ unsafe extern "C-unwind" fn check_assignment(
             return;
         }
         let name = CStr::from_ptr((*set).name).to_string_lossy();
-        if !assignment::is_ours(&name) {
+        if !assignment::is_ours(&name) && !is_misspelt(&name) {
             return;
         }
         let start = usize::try_from((*statement).stmt_location).unwrap_or(0);

@@ -31,11 +31,6 @@ pub struct Dependency {
 }
 
 impl Dependency {
-    /// The dependent is part of the other object, as an identity's sequence is of its column.
-    pub fn is_internal(&self) -> bool {
-        self.kind as u8 == b'i'
-    }
-
     /// The dependent goes when the other object does, as a default does with its column.
     pub fn is_automatic(&self) -> bool {
         self.kind as u8 == b'a'
@@ -121,11 +116,50 @@ pub(super) unsafe fn cached<Row, T>(
     }
 }
 
-pub fn relation(schema: &CStr, name: &CStr) -> Option<Oid> {
-    // SAFETY: both look-ups give the invalid OID for no match.
-    let oid = unsafe {
-        pg_sys::get_relname_relid(name.as_ptr(), pg_sys::get_namespace_oid(schema.as_ptr(), true))
+/// The invalid OID if there is no such schema.
+pub fn schema(name: &CStr) -> Oid {
+    // SAFETY: raises no error for a missing schema.
+    unsafe { pg_sys::get_namespace_oid(name.as_ptr(), true) }
+}
+
+/// The body of the function with exactly these arguments.
+pub fn function_text(schema_name: &CStr, name: &CStr, arguments: &[Oid]) -> Option<Vec<u8>> {
+    let (cache, mut is_null) = (SysCacheIdentifier::PROCNAMEARGSNSP as _, false);
+    // SAFETY: these are the cache's three keys. The column is a text that is never null, and is copied
+    // before its row is released.
+    unsafe {
+        let types = pg_sys::buildoidvector(arguments.as_ptr(), arguments.len() as _);
+        let row = pg_sys::SearchSysCache3(
+            cache,
+            name.as_ptr().into(),
+            types.into(),
+            schema(schema_name).into(),
+        );
+        let row = NonNull::new(row)?.as_ptr();
+        let text =
+            pg_sys::SysCacheGetAttr(cache, row, pg_sys::Anum_pg_proc_prosrc as _, &mut is_null);
+        let text = CStr::from_ptr(pg_sys::text_to_cstring(text.cast_mut_ptr())).to_bytes().to_vec();
+        pg_sys::ReleaseSysCache(row);
+        Some(text)
+    }
+}
+
+/// Whether a function is volatile, and either written in a language that can call others, or has a name
+/// that starts with `prefix`.
+pub fn may_call(function: Oid, prefix: &[u8]) -> bool {
+    const COMPILED: [Oid; 2] = [Oid::from_u32(12), Oid::from_u32(13)];
+    let read = |row: &pg_sys::FormData_pg_proc| {
+        row.provolatile as u8 == b'v'
+            && (!COMPILED.contains(&row.prolang)
+                || row.proname.data.map(|it| it as u8).starts_with(prefix))
     };
+    // SAFETY: the cache holds the rows of `pg_proc`.
+    unsafe { cached(SysCacheIdentifier::PROCOID, function, read) }.unwrap_or(false)
+}
+
+pub fn relation(schema: &CStr, name: &CStr) -> Option<Oid> {
+    // SAFETY: gives the invalid OID for no match.
+    let oid = unsafe { pg_sys::get_relname_relid(name.as_ptr(), self::schema(schema)) };
     (oid != pg_sys::InvalidOid).then_some(oid)
 }
 

@@ -1,4 +1,4 @@
-//! A lock that ends with the work that it guards, not with the caller's transaction.
+//! Locks that only this extension's processes wait for.
 
 use std::ffi::c_int;
 
@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Oid};
 /// does not expect `nextval` to fail on an internal lock, and should not here either.
 pub fn exclusively<T>(relation: Oid, work: impl FnOnce() -> T) -> T {
     let (class, mode) = (pg_sys::RelationRelationId, pg_sys::ExclusiveLock as _);
-    let timeout = SuspendedLockTimeout::new();
+    let timeout = OtherLockTimeout::new(0);
     // SAFETY: after an error the abort releases the lock.
     unsafe { pg_sys::LockDatabaseObject(class, relation, 0, mode) };
     drop(timeout);
@@ -19,17 +19,24 @@ pub fn exclusively<T>(relation: Oid, work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Puts the timeout back when it is dropped, which a cancelled wait does too.
-struct SuspendedLockTimeout(c_int);
+/// Keeps out other callers for the same object, and a `DROP` of it, until the transaction ends.
+pub fn until_commit(class: Oid, object: Oid) {
+    // SAFETY: takes any OIDs.
+    unsafe { pg_sys::LockDatabaseObject(class, object, 0, pg_sys::ShareUpdateExclusiveLock as _) };
+}
 
-impl SuspendedLockTimeout {
-    fn new() -> Self {
+/// Puts `lock_timeout` back when it is dropped, which a cancelled wait does too.
+pub struct OtherLockTimeout(c_int);
+
+impl OtherLockTimeout {
+    /// Zero means no timeout.
+    pub fn new(millis: c_int) -> Self {
         // SAFETY: a variable of this process, which no setting changes during a wait for a lock.
-        Self(unsafe { (&raw mut pg_sys::LockTimeout).replace(0) })
+        Self(unsafe { (&raw mut pg_sys::LockTimeout).replace(millis) })
     }
 }
 
-impl Drop for SuspendedLockTimeout {
+impl Drop for OtherLockTimeout {
     fn drop(&mut self) {
         // SAFETY: as above.
         unsafe { pg_sys::LockTimeout = self.0 };

@@ -29,6 +29,23 @@ pub fn is_read_only() -> bool {
     unsafe { pg_sys::XactReadOnly }
 }
 
+/// Whether the code that runs now was called by a trigger.
+#[inline(always)]
+pub fn is_in_trigger() -> bool {
+    // pgrx's own declaration sets up a handler for errors, which would cost as much as an ID.
+    unsafe extern "C" {
+        fn pg_trigger_depth(call: pg_sys::FunctionCallInfo) -> pg_sys::Datum;
+    }
+    // SAFETY: it returns a counter, ignores its argument, and raises no error.
+    unsafe { pg_trigger_depth(std::ptr::null_mut()) }.value() as i32 != 0
+}
+
+/// Whether a sequence may be set now.
+pub fn can_write() -> bool {
+    // SAFETY: reads the state of the present transaction.
+    !is_read_only() && !unsafe { pg_sys::IsInParallelMode() }
+}
+
 /// The database's OID, or `None` in a process that is connected to no database.
 pub fn database() -> Option<NonZeroU32> {
     // SAFETY: fixed when the backend connected.

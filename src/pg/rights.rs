@@ -13,6 +13,35 @@ const PUBLIC: Oid = pg_sys::InvalidOid;
 /// The role `pg_write_all_data`, whose members may update any relation without a grant.
 const WRITES_ALL_DATA: Oid = Oid::from_u32(6182);
 
+/// The role that `initdb` made, which is a superuser for good.
+pub const FIRST_SUPERUSER: Oid = Oid::from_u32(10);
+
+/// Runs `work` with a role's rights, as an operation in which no code can change the role again.
+pub fn as_role<T>(role: Oid, work: impl FnOnce() -> T) -> T {
+    struct Caller(Oid, i32);
+    impl Drop for Caller {
+        fn drop(&mut self) {
+            // SAFETY: puts back what was there.
+            unsafe { pg_sys::SetUserIdAndSecContext(self.0, self.1) };
+        }
+    }
+    const RESTRICTED: u32 =
+        pg_sys::SECURITY_LOCAL_USERID_CHANGE | pg_sys::SECURITY_RESTRICTED_OPERATION;
+    let (mut user, mut context) = (pg_sys::InvalidOid, 0);
+    // SAFETY: both only move variables of this process.
+    unsafe {
+        pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
+        pg_sys::SetUserIdAndSecContext(role, context | RESTRICTED as i32);
+    }
+    let _caller = Caller(user, context);
+    work()
+}
+
+pub fn has_rights_of(member: Oid, role: Oid) -> bool {
+    // SAFETY: takes any OIDs.
+    unsafe { pg_sys::has_privs_of_role(member, role) }
+}
+
 pub fn is_superuser(role: Oid) -> bool {
     // SAFETY: takes any OID.
     unsafe { pg_sys::superuser_arg(role) }

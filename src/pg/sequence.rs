@@ -3,7 +3,7 @@
 use pgrx::pg_sys::{self, Oid};
 use pgrx::{IntoDatum, direct_function_call};
 
-use super::catalog;
+use super::{catalog, rights};
 
 #[derive(Clone, Copy)]
 pub struct Sequence(pub Oid);
@@ -11,7 +11,7 @@ pub struct Sequence(pub Oid);
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Limits {
-    pub increment: i64,
+    increment: i64,
     pub max: i64,
 }
 
@@ -29,6 +29,13 @@ impl Sequence {
         let arguments = [self.0.into_datum(), value.into_datum()];
         // SAFETY: the function takes a regclass and a bigint, and returns a bigint.
         self.as_owner(|| unsafe { direct_function_call::<i64>(pg_sys::setval_oid, &arguments) });
+    }
+
+    /// Overwrites the stored value, and leaves what `currval` gives in this session. Needs no grant.
+    pub fn blank(self) {
+        let arguments = [self.0.into_datum(), 0_i64.into_datum(), false.into_datum()];
+        // SAFETY: the function takes a regclass, a bigint and a boolean, and returns a bigint.
+        self.as_owner(|| unsafe { direct_function_call::<i64>(pg_sys::setval3_oid, &arguments) });
     }
 
     /// `nextval`, with the caller's own rights.
@@ -54,23 +61,14 @@ impl Sequence {
 
     /// Runs `work` with the rights of the sequence's owner, so `work` must run no code that a user
     /// could have written. The sequence stays locked until the transaction ends.
-    fn as_owner<T>(self, work: impl FnOnce() -> T) -> T {
-        // SAFETY: the lock keeps the relation while its owner is read. After an error, the abort of
-        // the transaction or subtransaction restores the user.
-        unsafe {
+    pub fn as_owner<T>(self, work: impl FnOnce() -> T) -> T {
+        // SAFETY: the lock keeps the relation while its owner is read.
+        let owner = unsafe {
             let relation = pg_sys::relation_open(self.0, pg_sys::RowExclusiveLock as _);
             let owner = (*(*relation).rd_rel).relowner;
             pg_sys::relation_close(relation, pg_sys::NoLock as _);
-
-            let (mut user, mut context) = (pg_sys::InvalidOid, 0);
-            pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
-            pg_sys::SetUserIdAndSecContext(
-                owner,
-                context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as i32,
-            );
-            let result = work();
-            pg_sys::SetUserIdAndSecContext(user, context);
-            result
-        }
+            owner
+        };
+        rights::as_role(owner, work)
     }
 }

@@ -7,10 +7,10 @@ use snowflake_core::{Refusal, Rule};
 use snowflake_runtime::{clock, message};
 
 use crate::error::{Error, OrRaise};
-use crate::generator;
 use crate::horizon::database;
 use crate::pg::{process, rights};
 use crate::state::{Shared, wait_events};
+use crate::{generator, keys};
 
 #[pg_extern(volatile, parallel_unsafe)]
 fn snowflake_advance(id: i64) {
@@ -43,7 +43,10 @@ fn snowflake_repair() -> SetOfIterator<'static, String> {
             known.repair(&rule.layout)
         })
     });
-    SetOfIterator::new(repairs.into_iter().map(|repair| message::repair(&repair)))
+    let wrapped = Some(keys::protect().or_raise()).filter(|count| *count > 0);
+    let wrapped =
+        wrapped.map(|count| format!("The bare secrets of scramble keys were wrapped: {count}."));
+    SetOfIterator::new(repairs.into_iter().map(|repair| message::repair(&repair)).chain(wrapped))
 }
 
 #[pg_extern(volatile, parallel_unsafe)]

@@ -5,11 +5,13 @@ use pgrx::pg_sys::FunctionCallInfo;
 use pgrx::prelude::*;
 use snowflake_core::NodeNumber;
 use snowflake_core::backfill::Backfill;
+use snowflake_core::horizon::PLACES;
 
 use super::call_site::CallSite;
 use super::datum::{Text, Timestamptz};
 use super::window_function::WindowFunction;
 use crate::error::{Error, OrRaise};
+use crate::horizon::sequences::Sequences;
 use crate::{settings, state};
 
 #[pg_extern(stable, parallel_safe)]
@@ -50,7 +52,7 @@ fn backfill(call: FunctionCallInfo, mut site: CallSite<'_>, has_layout: bool) ->
             window.argument(1),
             window.argument(2),
             has_layout.then(|| window.argument::<Text<'_>>(3)),
-            window.state(|| Backfill::new(own_numbers())),
+            window.state(|| Backfill::new(own_numbers()).avoiding(former_numbers())),
         )
     };
     let layout = site.layout(if let Some(text) = layout { Some(text?) } else { None });
@@ -64,4 +66,10 @@ fn own_numbers() -> [Option<NodeNumber>; 2] {
     let [configured, spare] = settings::own_numbers();
     let grant = state::get().ok().and_then(|shared| shared.lock().node.grant());
     [configured, grant.map(|grant| grant.number).or(spare)]
+}
+
+/// The node numbers whose horizons this database holds.
+fn former_numbers() -> [Option<NodeNumber>; PLACES] {
+    let stored = Sequences::open().or_raise().read();
+    stored.horizons.by_number.map(|horizon| Some(stored.layout.get()?.node_of(horizon?)))
 }

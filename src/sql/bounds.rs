@@ -85,7 +85,7 @@ fn snowflake_is_valid_in<'a>(id: Text<'a>, layout: Text<'a>, mut site: CallSite<
 /// Whether a text is an ID that could have been issued by now. It judges by the clock, because an
 /// ID taken in this transaction is later than `now()`.
 fn is_valid(layout: &Layout, text: Text<'_>) -> bool {
-    Base::Ten.read(text.0).ok().filter(|id| *id <= layout.highest_id()).is_some_and(|id| {
+    Base::Ten.read(text.pasted()).ok().filter(|id| *id <= layout.highest_id()).is_some_and(|id| {
         let ahead = layout.time_of(id).since(clock::wall().plus(CLOCK_SKEW));
         ahead.is_zero() || ahead <= settings::max_clock_lead()
     })

@@ -128,7 +128,7 @@ fn keep_layout<'a>(
     argument: Option<Text<'_>>,
 ) -> &'a Layout {
     let found = match argument {
-        Some(text) => Layout::parse(text.0).map_err(Error::LayoutArgument),
+        Some(text) => Layout::parse(text.pasted()).map_err(Error::LayoutArgument),
         None => layout::for_reading(),
     };
     let found = layout.insert(found.or_raise());

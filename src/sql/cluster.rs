@@ -7,11 +7,11 @@ use snowflake_core::cluster::lease::Terms;
 use snowflake_core::cluster::mailbox::Ask;
 use snowflake_core::cluster::request::{Caller, Request, SlotRow};
 use snowflake_core::settings::{Numbering, SettingError};
-use snowflake_runtime::clock;
+use snowflake_runtime::{clock, message};
 
 use super::datum::Timestamptz;
 use super::request::ask;
-use crate::error::Error;
+use crate::error::{Error, Report};
 use crate::horizon::layout;
 use crate::pg::recovery;
 use crate::state::{self, Shared, wait_events};
@@ -89,15 +89,21 @@ fn snowflake_cluster_release(
     machine: Option<i32>,
     force: default!(Option<bool>, false),
 ) -> bool {
-    change("release the slot", |_, terms| {
+    let mut slot = None;
+    let was_held = change("release the slot", |_, terms| {
         let region = region.ok_or(Error::NullArgument("region"))?;
         let number = terms.layout.node(region, machine.ok_or(Error::NullArgument("machine"))?)?;
+        slot = Some(number);
         Ok(Request::Release {
             number,
             force: force.ok_or(Error::NullArgument("force"))?,
             now: clock::wall(),
         })
-    }) != 0
+    }) != 0;
+    if let Some(number) = slot.filter(|_| !was_held) {
+        message::not_held(number).report(PgLogLevel::NOTICE);
+    }
+    was_held
 }
 
 #[pg_extern(volatile, parallel_restricted)]

@@ -8,7 +8,7 @@ use pgrx::{impl_sql_translatable, varlena};
 use snowflake_core::time::WallTime;
 
 use crate::error::{Error, OrRaise};
-use crate::pg::memory;
+use crate::pg::{encoding, memory};
 
 /// PostgreSQL counts from 2000-01-01.
 const POSTGRES_EPOCH_UNIX_MICROS: i64 = 946_684_800_000_000;
@@ -16,6 +16,14 @@ const POSTGRES_EPOCH_UNIX_MICROS: i64 = 946_684_800_000_000;
 /// A `text` argument in the database's encoding, which need not be UTF-8.
 #[derive(Clone, Copy)]
 pub struct Text<'call>(pub &'call [u8]);
+
+impl<'call> Text<'call> {
+    /// The text in UTF-8, as the core's parsers take it.
+    #[inline]
+    pub fn pasted(self) -> &'call [u8] {
+        encoding::for_parsing(self.0)
+    }
+}
 
 impl_sql_translatable!(Text<'_>, arg_only = "text");
 

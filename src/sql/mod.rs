@@ -10,7 +10,6 @@ mod cluster;
 mod datum;
 mod decode;
 mod generate;
-mod key_table;
 mod nextval;
 mod request;
 mod scramble;

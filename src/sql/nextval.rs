@@ -1,5 +1,5 @@
 //! An ID that `currval` and `lastval` can find. Storing it sets the sequence, which a role with only
-//! `USAGE` could not do by itself, so this checks that no other user of the sequence is harmed.
+//! `USAGE` could not do by itself, so for such a role the sequence's owner must have asked for it.
 
 use pgrx::pg_sys::{ACL_UPDATE, ACL_USAGE, Oid};
 use pgrx::prelude::*;
@@ -24,7 +24,7 @@ fn snowflake_nextval(sequence: Regclass, site: CallSite<'_, Checked>) -> i64 {
     }
     let checked = Some((sequence.0, process::user()));
     if *site.kept != checked {
-        check_may_move(sequence.0, limits.increment, site.function()).or_raise();
+        check_may_move(sequence.0, site.function()).or_raise();
         *site.kept = checked;
     }
     // A real `nextval` checks the caller's rights, and makes this the sequence that `lastval`
@@ -34,30 +34,21 @@ fn snowflake_nextval(sequence: Regclass, site: CallSite<'_, Checked>) -> i64 {
     id
 }
 
-fn check_may_move(sequence: Oid, increment: i64, this_function: Oid) -> Result<(), Error> {
+fn check_may_move(sequence: Oid, this_function: Oid) -> Result<(), Error> {
     let has = |role, wanted| rights::has(role, sequence, wanted);
     // A role with no right at all gets PostgreSQL's own error from `nextval`.
     if has(process::user(), ACL_UPDATE) || !has(process::user(), ACL_USAGE) {
         return Ok(());
     }
-    let mut gives_plain_values =
-        Object::relation(sequence).dependencies().iter().any(|it| it.is_internal());
-    for default in Object::relation(sequence).dependents() {
-        let Some(owner) = owner_of_default(default.dependent) else { continue };
-        let function = Object { catalog: pg_sys::ProcedureRelationId, oid: this_function };
-        // Any role can write a default in a table of its own. It counts only as far as that
-        // table's owner has rights on the sequence, or a role could let itself in or shut others out.
-        match makes_only_call(default.dependent, function) {
-            true if has(owner, ACL_UPDATE) => return Ok(()),
-            true => {}
-            false => gives_plain_values |= has(owner, ACL_USAGE | ACL_UPDATE),
-        }
-    }
-    if increment != 1 || gives_plain_values {
-        Err(Error::SequenceInUse { increment })
-    } else {
-        Ok(())
-    }
+    let function = Object { catalog: pg_sys::ProcedureRelationId, oid: this_function };
+    // Any role can write a default in a table of its own. It counts only if that table's owner may
+    // set the sequence, or a role could let itself in.
+    let allows = |default: Object| {
+        owner_of_default(default).is_some_and(|owner| has(owner, ACL_UPDATE))
+            && makes_only_call(default, function)
+    };
+    let is_allowed = Object::relation(sequence).dependents().iter().any(|it| allows(it.dependent));
+    if is_allowed { Ok(()) } else { Err(Error::MayNotMoveSequence) }
 }
 
 /// The catalog does not say which sequence goes with which function, so a default that names

@@ -5,13 +5,13 @@ use rand::Rng;
 use snowflake_core::Id;
 use snowflake_core::scramble::{SECRET_BYTES, ScrambleKey};
 use snowflake_core::secrets;
+use snowflake_core::wrapping::{self, WrappingKey};
 
 use super::call_site::CallSite;
 use super::datum::Text;
-use super::key_table;
-use crate::error::OrRaise;
-use crate::pg::statement;
-use crate::random;
+use crate::error::{Error, OrRaise};
+use crate::pg::{encoding, process, statement};
+use crate::{keys, random};
 
 /// The last key used, and its name.
 type KeptKey = Option<(Vec<u8>, ScrambleKey)>;
@@ -30,7 +30,33 @@ fn find<'kept>(name: Text<'_>, kept: &'kept mut KeptKey) -> &'kept ScrambleKey {
     if kept.as_ref().is_some_and(|(kept_name, _)| kept_name != name.0) {
         *kept = None;
     }
-    &kept.get_or_insert_with(|| (name.0.to_vec(), key_table::find(name.0).or_raise())).1
+    let read = || ScrambleKey::new(encoding::to_utf8(name.0), &keys::secret(name.0).or_raise());
+    &kept.get_or_insert_with(|| (name.0.to_vec(), read())).1
+}
+
+#[pg_extern(stable, parallel_safe)]
+fn snowflake_key_secret(name: Text<'_>) -> Vec<u8> {
+    keys::check_may_read_secrets().and_then(|()| keys::secret(name.0)).or_raise().into()
+}
+
+#[pg_extern(volatile, parallel_unsafe)]
+fn store_key<'a>(name: Text<'a>, secret: &'a [u8]) -> bool {
+    if process::is_read_only() {
+        Error::ReadOnly.raise_preventing("create the key");
+    }
+    keys::create(name.0, wrapping::bare(secret).ok_or(Error::ScriptMismatch).or_raise()).or_raise()
+}
+
+#[pg_extern(volatile, parallel_unsafe)]
+fn protect_keys() -> i64 {
+    keys::protect().or_raise() as i64
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn wrap_secret<'a>(name: Text<'a>, stored: &'a [u8], wrapping_key: &'a [u8]) -> Vec<u8> {
+    let key = WrappingKey(wrapping_key.try_into().or(Err(Error::KeysDamaged)).or_raise());
+    let wrap = |secret| key.wrap(encoding::to_utf8(name.0), secret);
+    wrapping::bare(stored).map_or_else(|| stored.into(), wrap)
 }
 
 #[pg_extern(volatile, parallel_safe)]

@@ -13,8 +13,8 @@ use super::cluster;
 use super::datum::Text;
 use super::request::ask;
 use crate::error::{Error, OrRaise, Report};
-use crate::generator;
 use crate::pg::{encoding, process};
+use crate::{generator, lastval};
 
 /// The last name used, in the database's encoding, and that segment's reader.
 type KeptSegment = Option<(Vec<u8>, SegmentReader<'static>)>;
@@ -65,10 +65,10 @@ fn snowflake_segment_drop(name: Option<Text<'_>>) {
 #[pg_extern(volatile, parallel_unsafe)]
 fn snowflake_segment_next<'a>(name: Text<'a>, site: CallSite<'a, KeptSegment>) -> i64 {
     let kept = site.kept.as_mut().filter(|(kept, _)| kept == name.0 && !process::is_read_only());
-    kept.and_then(|(_, reader)| reader.take()).unwrap_or_else(|| {
+    lastval::note(kept.and_then(|(_, reader)| reader.take()).unwrap_or_else(|| {
         let (_, reader) = site.kept.insert((name.0.to_vec(), open(name)));
         fetch(reader, 1)
-    })
+    }))
 }
 
 #[pg_extern(volatile, parallel_unsafe)]
@@ -76,7 +76,7 @@ fn snowflake_segment_next_batch(name: Text<'_>, n: i64) -> SetOfIterator<'static
     let count = u64::try_from(n).map_err(|_| Error::NegativeCount(n)).or_raise();
     let mut reader = open(name);
     let value = move |left| reader.take().unwrap_or_else(|| fetch(&mut reader, left));
-    SetOfIterator::new((1..=count).rev().map(value))
+    SetOfIterator::new((1..=count).rev().map(value).map(lastval::note))
 }
 
 fn open(name: Text<'_>) -> SegmentReader<'static> {

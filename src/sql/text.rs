@@ -19,10 +19,15 @@ fn snowflake_to_base32(id: i64) -> Ascii<13> {
 
 #[pg_extern(immutable, parallel_safe)]
 fn snowflake_from_base62(encoded: Text<'_>) -> i64 {
-    Base::SixtyTwo.read(encoded.0).or_raise().get()
+    Base::SixtyTwo.read(encoded.pasted()).or_raise().get()
 }
 
 #[pg_extern(immutable, parallel_safe)]
 fn snowflake_from_base32(encoded: Text<'_>) -> i64 {
-    Base::ThirtyTwo.read(encoded.0).or_raise().get()
+    Base::ThirtyTwo.read(encoded.pasted()).or_raise().get()
+}
+
+#[pg_extern(immutable, parallel_safe)]
+fn snowflake_from_decimal(encoded: Text<'_>) -> i64 {
+    Base::Ten.read(encoded.pasted()).or_raise().get()
 }

@@ -48,12 +48,12 @@ fn ulid_at(created_at: Timestamptz) -> Ascii<26> {
 
 #[pg_extern(immutable, parallel_safe)]
 fn ulid_time(ulid: Text<'_>) -> Timestamptz {
-    Timestamptz(sortable::time_of(sortable::read_ulid(ulid.0).or_raise()))
+    Timestamptz(sortable::time_of(sortable::read_ulid(ulid.pasted()).or_raise()))
 }
 
 #[pg_extern(immutable, parallel_safe)]
 fn ulid_to_uuid(ulid: Text<'_>) -> NewUuid {
-    NewUuid(Uuid::from_u128(sortable::read_ulid(ulid.0).or_raise()))
+    NewUuid(Uuid::from_u128(sortable::read_ulid(ulid.pasted()).or_raise()))
 }
 
 #[pg_extern(immutable, parallel_safe)]

@@ -14,6 +14,7 @@ use snowflake_core::cluster::mailbox::Mailbox;
 use snowflake_core::cluster::request::MAX_LISTED_SLOTS;
 use snowflake_core::cluster::segment::MAX_SEGMENTS;
 use snowflake_core::cycles::SharedRate;
+use snowflake_core::directory::StartKind;
 use snowflake_core::horizon::{DatabaseTable, MAX_DATABASES};
 use snowflake_core::sortable::Stamps;
 use snowflake_core::time::WallTime;
@@ -46,6 +47,8 @@ pub struct Shared {
 /// The part of shared memory that is under the lock. Never sleep, log or do I/O while holding that.
 pub struct State {
     pub node: Node,
+    /// How the server began, until the directory file could be read.
+    pub unfinished_start: Option<StartKind>,
     pub clock_steps: ClockSteps,
     pub log_limits: LogLimits,
     pub worker: Option<Process>,
@@ -180,5 +183,16 @@ fn lay_out(
         segments: arena.array(c"snowflake_id segment list", length(2 * MAX_SEGMENTS), || None),
     };
     let (clock_steps, log_limits) = Default::default();
-    (shared, State { node, clock_steps, log_limits, worker: None, databases, mailbox })
+    (
+        shared,
+        State {
+            node,
+            unfinished_start: None,
+            clock_steps,
+            log_limits,
+            worker: None,
+            databases,
+            mailbox,
+        },
+    )
 }

@@ -7,16 +7,18 @@ use std::time::Duration;
 
 use pgrx::bgworkers::{BackgroundWorkerBuilder, BgWorkerStartTime};
 use pgrx::prelude::*;
-use snowflake_core::Refusal;
 use snowflake_core::cluster::lease::LeaseLink;
-use snowflake_core::horizon::FileError;
+use snowflake_core::directory::{Start, StartKind};
+use snowflake_core::horizon::{FileError, HorizonFile};
 use snowflake_core::node::Doubt;
+use snowflake_core::{Node, Refusal};
 use snowflake_runtime::{
-    Coordinator, Driver, Folder, Notice, RELEASE_TIMEOUT, RateKeeper, clock, horizon_file,
+    Coordinator, Driver, Folder, Notice, RELEASE_TIMEOUT, RateKeeper, clock, directory_file,
+    horizon_file, lease_file,
 };
 
 use crate::error::{Error, OrRaise};
-use crate::pg::process::{Process, is_binary_upgrade, with_signals_blocked};
+use crate::pg::process::{Process, is_binary_upgrade, system_identifier, with_signals_blocked};
 use crate::pg::recovery::is_standby;
 use crate::pg::wait::WaitEvent;
 use crate::settings::location;
@@ -97,8 +99,9 @@ impl Worker {
             return Ok(());
         };
         let stores = [settings::store()?, settings::store()?];
+        let file = lease_file::read(self.driver.folder()).map_err(Refusal::File)?;
         let coordinator =
-            Coordinator { link, stores, location: location::read(), rng: random::seeded()? };
+            Coordinator { link, stores, file, location: location::read(), rng: random::seeded()? };
         with_signals_blocked(|| self.driver.join(coordinator)).map_err(Error::thread)
     }
 
@@ -139,17 +142,42 @@ impl Worker {
     }
 }
 
-/// Whether to read the horizon file again without a reload. That is so after a read error, which
+/// Whether to read the files again without a reload. That is so after a read error, which
 /// may pass. A damaged file is read again only on a reload: in the middle of an operator's repair
 /// it could be missing, and the server would take itself for a new one.
 fn may_read_file_now(state: &State) -> bool {
-    matches!(state.node.config(), Err(Refusal::File(FileError::Unreadable { .. })))
+    matches!(state.node.config(), Err(Refusal::File(FileError::Unusable(..))))
+}
+
+/// Makes the node from the directory file, and brings that file up to date.
+pub fn start_node(kind: StartKind) -> Result<Result<Node, FileError>, Error> {
+    let start = Start {
+        kind,
+        location: location::read(),
+        system: system_identifier(),
+        numbers: settings::own_numbers(),
+        now: clock::wall(),
+    };
+    Ok(directory_file::start_node(location::data_directory(), &start, &mut random::seeded()?))
+}
+
+/// The horizon file, once all the files that the node starts from can be read.
+fn read_files(shared: &Shared) -> Result<Option<HorizonFile>, FileError> {
+    let unfinished_start = shared.lock().unfinished_start;
+    if let Some(kind) = unfinished_start {
+        let (node, mut state) = (start_node(kind).or_raise()?, shared.lock());
+        (state.node, state.unfinished_start) = (node, None);
+    }
+    if settings::has_coordinator() {
+        lease_file::read(&Folder::new(location::data_directory(), None))?;
+    }
+    horizon_file::read(location::data_directory())
 }
 
 fn configure(shared: &Shared) {
     let config = settings::config();
     let has_started = shared.lock().node.has_started();
-    let file = if has_started { Ok(None) } else { horizon_file::read(location::data_directory()) };
+    let file = if has_started { Ok(None) } else { read_files(shared) };
 
     let mut state = shared.lock();
     let before = state.node;

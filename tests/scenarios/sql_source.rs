@@ -49,7 +49,7 @@ fn one_edit_of_a_function_reaches_both_scripts() {
         .collect();
     assert_eq!(scripts.len(), 2);
     for command in ["CREATE FUNCTION", "CREATE OR REPLACE FUNCTION"] {
-        let statement = format!("{command} snowflake_id_internal.adopt_column(");
+        let statement = format!("{command} snowflake_id_adopt.adopt_column(");
         assert_eq!(scripts.iter().filter(|script| script.contains(&statement)).count(), 1);
     }
 }

@@ -1,5 +1,6 @@
 //! IDs for old rows, from the rows' own dates.
 
+use crate::horizon::PLACES;
 use crate::id::{Id, NodeNumber, Tick};
 use crate::layout::{DoesNotFit, Field, Layout};
 use crate::time::WallTime;
@@ -16,7 +17,7 @@ pub enum BackfillError {
         /// This row's date, which lies before that one.
         row: WallTime,
     },
-    /// The node number is the server's own, so the generator may have issued, or may yet issue, the
+    /// The node number is the server's own or was used in this database, so the generator may have issued, or may yet issue, the
     /// same IDs.
     OwnNumber(NodeNumber),
     /// The layout differs from that of the row before.
@@ -33,13 +34,19 @@ impl From<DoesNotFit> for BackfillError {
 #[derive(Clone, Copy, Debug)]
 pub struct Backfill {
     own_numbers: [Option<NodeNumber>; 2],
+    former_numbers: [Option<NodeNumber>; PLACES],
     last: Option<(Layout, WallTime, Id)>,
 }
 
 impl Backfill {
     /// Starts a series of rows. It refuses `own_numbers`, the server's node number and its spare.
     pub fn new(own_numbers: [Option<NodeNumber>; 2]) -> Self {
-        Self { own_numbers, last: None }
+        Self { own_numbers, former_numbers: [None; PLACES], last: None }
+    }
+
+    /// Also refuses the numbers under which the database has issued IDs.
+    pub fn avoiding(self, former_numbers: [Option<NodeNumber>; PLACES]) -> Self {
+        Self { former_numbers, ..self }
     }
 
     /// The next row's ID: in the row's own tick if that has room, and always above the last.
@@ -49,7 +56,7 @@ impl Backfill {
         time: WallTime,
         node: NodeNumber,
     ) -> Result<Id, BackfillError> {
-        if self.own_numbers.contains(&Some(node)) {
+        if self.own_numbers.contains(&Some(node)) || self.former_numbers.contains(&Some(node)) {
             return Err(BackfillError::OwnNumber(node));
         }
         let mut id = layout.make(time, node, 0)?;

@@ -3,6 +3,7 @@
 
 use crate::excerpt::Excerpt;
 use crate::id::Id;
+use crate::pasted;
 
 const CROCKFORD: &[u8] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const BASE_62: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
@@ -12,7 +13,7 @@ const BASE_62: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrs
 pub enum Base {
     /// Plain decimal digits, without a sign.
     Ten,
-    /// Crockford's alphabet, which forgives letter case, hyphens and look-alike letters.
+    /// Crockford's alphabet, which forgives letter case, separators and look-alike letters.
     ThirtyTwo,
     /// Digits, capitals and small letters, so letter case counts.
     SixtyTwo,
@@ -76,19 +77,19 @@ impl Base {
             return Some(typed);
         }
         match typed.to_ascii_uppercase() {
-            b'-' => None,
+            b'-' | b' ' => None,
             b'O' => Some(b'0'),
             b'I' | b'L' => Some(b'1'),
             digit => Some(digit),
         }
     }
 
-    /// Spaces around the text are ignored, and leading zeros are optional.
+    /// Reads UTF-8. What cannot be seen around the text is ignored, and leading zeros are optional.
     pub fn read(self, text: &[u8]) -> Result<Id, TextError> {
         let error = |kind| TextError { base: self, text: Excerpt::of(text), kind };
         let alphabet = self.alphabet();
         let (mut value, mut is_empty) = (Some(0_i64), true);
-        for &typed in text.trim_ascii() {
+        for &typed in pasted::as_ascii(text).trim_ascii() {
             let Some(meant) = self.as_meant(typed) else { continue };
             let digit =
                 alphabet.binary_search(&meant).map_err(|_| error(TextErrorKind::Foreign(typed)))?;

@@ -28,6 +28,7 @@ mod last_id;
 pub mod layout;
 mod log_limit;
 pub mod node;
+pub mod pasted;
 mod refusal;
 mod rule;
 pub mod scramble;
@@ -35,6 +36,7 @@ pub mod secrets;
 pub mod settings;
 pub mod sortable;
 pub mod time;
+pub mod wrapping;
 
 pub use call::Call;
 pub use clock_steps::{ClockStep, ClockSteps};

@@ -9,6 +9,7 @@ use crate::excerpt::{Excerpt, Remark};
 use crate::horizon::REACH;
 use crate::id::NodeNumber;
 use crate::layout::{Field, Layout, LayoutError};
+use crate::pasted;
 use crate::rule::{Policy, Rule, SequenceStart};
 use crate::time::parse_duration;
 
@@ -144,7 +145,7 @@ impl Setting {
     /// Checks what can be known of a value without the other settings.
     pub fn check(self, text: &str) -> Result<(), SettingError> {
         match self {
-            Self::Machine | Self::SpareMachine if text.trim().is_empty() => Ok(()),
+            Self::Machine | Self::SpareMachine if pasted::trim(text).is_empty() => Ok(()),
             Self::Machine if is_ordinal(text) => Ok(()),
             Self::Machine | Self::SpareMachine | Self::Region => self.number(text).map(drop),
             Self::Layout => match layout(text)? {
@@ -168,7 +169,7 @@ impl Setting {
     /// Reads a number, always as decimal. PostgreSQL's own integer settings would read `010` as
     /// eight.
     fn number(self, text: &str) -> Result<u64, SettingError> {
-        text.trim().parse().map_err(|_| self.malformed(text))
+        pasted::trim(text).parse().map_err(|_| self.malformed(text))
     }
 
     fn field(self, text: &str, max: u32) -> Result<u32, SettingError> {
@@ -185,7 +186,7 @@ impl Setting {
                 .map(Some)
                 .ok_or(SettingError::BadOrdinal { host: Remark::of(host), max });
         }
-        (!text.trim().is_empty()).then(|| self.field(text.trim(), max)).transpose()
+        (!pasted::trim(text).is_empty()).then(|| self.field(pasted::trim(text), max)).transpose()
     }
 
     fn duration(self, text: &str) -> Result<Duration, SettingError> {
@@ -196,7 +197,7 @@ impl Setting {
 }
 
 fn is_ordinal(text: &str) -> bool {
-    text.trim().eq_ignore_ascii_case("ordinal")
+    pasted::trim(text).eq_ignore_ascii_case("ordinal")
 }
 
 /// The number at the end of the host name's first label, as a StatefulSet's pods have it.
@@ -211,7 +212,7 @@ pub fn layout(text: &str) -> Result<(Layout, bool), SettingError> {
 }
 
 fn on_copy(text: &str) -> Result<OnCopy, SettingError> {
-    match text.trim().to_ascii_lowercase().as_str() {
+    match pasted::trim(text).to_ascii_lowercase().as_str() {
         "warn" => Ok(OnCopy::Warn),
         "refuse" => Ok(OnCopy::Refuse),
         _ => Err(Setting::OnCopy.malformed(text)),
@@ -220,7 +221,7 @@ fn on_copy(text: &str) -> Result<OnCopy, SettingError> {
 
 /// Whether a value of `coordinator` turns coordination off, by being empty or `none`.
 pub fn is_no_coordinator(text: &str) -> bool {
-    text.trim().is_empty() || text.trim().eq_ignore_ascii_case("none")
+    pasted::trim(text).is_empty() || pasted::trim(text).eq_ignore_ascii_case("none")
 }
 
 /// Parses a value of `coordinator`. `None` means that the server has a static number.
@@ -236,7 +237,7 @@ fn cluster(text: &str) -> Result<Cluster, SettingError> {
 }
 
 fn sequence_start(text: &str) -> Result<SequenceStart, SettingError> {
-    match text.trim().to_ascii_lowercase().as_str() {
+    match pasted::trim(text).to_ascii_lowercase().as_str() {
         "zero" => Ok(SequenceStart::Zero),
         "random" => Ok(SequenceStart::Random),
         _ => Err(Setting::SequenceStart.malformed(text)),

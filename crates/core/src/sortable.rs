@@ -6,6 +6,7 @@ use ulid::Ulid;
 use uuid::{Builder, Uuid, Variant, Version};
 
 use crate::excerpt::Excerpt;
+use crate::pasted;
 use crate::time::WallTime;
 
 const FRACTION_BITS: u32 = 16;
@@ -117,9 +118,10 @@ pub enum UlidErrorKind {
     Overflow,
 }
 
-/// Letter case and spaces around the text do not matter.
+/// Reads UTF-8. Letter case, and what cannot be seen around the text, do not matter.
 pub fn read_ulid(text: &[u8]) -> Result<u128, UlidError> {
     let error = |kind| UlidError { text: Excerpt::of(text), kind };
+    let text = pasted::as_ascii(text);
     let digits = str::from_utf8(text.trim_ascii()).ok().filter(|digits| digits.is_ascii());
     let digits = digits.ok_or_else(|| error(UlidErrorKind::Foreign))?;
     match Ulid::from_string(digits) {

@@ -6,6 +6,8 @@ use std::time::Duration;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::pasted;
+
 /// A reading of the system clock, which may step either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WallTime {
@@ -90,7 +92,7 @@ pub struct Now {
 
 /// Reads `5s`, `1.5 min` or `1h 30min` in any letter case. A bare number counts milliseconds.
 pub fn parse_duration(text: &str) -> Option<Duration> {
-    let text = text.trim().to_ascii_lowercase();
+    let text = pasted::trim(text).to_ascii_lowercase();
     if let Ok(millis) = text.parse() {
         return Some(Duration::from_millis(millis));
     }

@@ -77,7 +77,12 @@ impl Cluster {
     /// Every segment.
     pub fn segments(&mut self) -> Result<Vec<SegmentRow>, Error> {
         let answer = self.run(Request::ListSegments)?;
-        Ok(if let Answer::Segments(rows) = answer { rows } else { Vec::new() })
+        let rows = if let Answer::Segments(rows) = answer { rows } else { Vec::new() };
+        // An empty list would hide a misspelt name. SQL can make segments in a cluster with no record.
+        if rows.is_empty() && !self.has_record {
+            return Err(RequestError::from(LeaseError::NoCluster).into());
+        }
+        Ok(rows)
     }
 
     /// Makes a segment, and returns its first value. That is above `start` if a dropped segment of

@@ -37,6 +37,8 @@ pub enum Error {
     Busy,
     /// The generator has been closed, or has lost a thread.
     Closed,
+    /// The generator was opened by this process's parent, before a `fork`.
+    Forked,
     /// The operating system gave no thread, socket, memory or random bytes.
     System(io::Error),
 }
@@ -90,6 +92,12 @@ impl Error {
                 "the generator has stopped",
                 "It was closed, or one of its threads has ended.",
                 "Start it again.",
+            ),
+            Self::Forked => Message::new(
+                Code::WrongState,
+                "the generator belongs to this process's parent",
+                "It was opened before a fork, and would repeat the parent's IDs.",
+                "Open a generator in each process, after the fork, with a number of its own or a coordinator.",
             ),
             Self::System(cause) => Message::new(
                 Code::MayPass,

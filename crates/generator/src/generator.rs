@@ -9,7 +9,8 @@ use snowflake_core::layout::Decoded;
 use snowflake_core::node::Extent;
 use snowflake_core::time::WallTime;
 use snowflake_core::{Call, Id, Layout, NodeNumber, Refusal};
-use snowflake_runtime::{Driver, clock};
+use snowflake_runtime::fork::Origin;
+use snowflake_runtime::{Driver, clock, lease_file};
 
 use crate::options::seeded;
 use crate::shared::{Shared, State};
@@ -22,6 +23,8 @@ pub struct Generator {
     pub(crate) shared: Arc<Shared>,
     /// Tells this generator's permits from another's, in a thread that uses both.
     pub(crate) serial: u64,
+    /// A child of `fork` has a copy of the last ID and of the segments' blocks, and none of the threads.
+    pub(crate) origin: Origin,
     worker: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -50,25 +53,41 @@ impl Options {
         static SERIALS: AtomicU64 = AtomicU64::new(0);
 
         self.check()?;
-        if self.store()?.is_none() {
+        let is_leased = self.store()?.is_some();
+        if !is_leased {
             self.config()?;
             self.state_dir.as_ref().ok_or(Error::NoStateDir)?;
         }
-        let Found { folder, location, node, horizons } = state_dir::open(&self)?;
+        let Found { folder, location, node, horizons } = state_dir::open(&self, is_leased)?;
+        let lease_file = if is_leased { lease_file::read(&folder) } else { Ok(None) };
+        let lease_file = lease_file.map_err(Refusal::File)?;
         let driver = Driver::start(folder).map_err(Error::System)?;
         let shared = Arc::new(Shared::new(node, driver.waker().map_err(Error::System)?, seeded()?));
-        let mut worker =
-            Worker { shared: Arc::clone(&shared), driver, options: self, location, horizons };
+        let mut worker = Worker {
+            shared: Arc::clone(&shared),
+            driver,
+            options: self,
+            location,
+            horizons,
+            lease_file,
+        };
         worker.configure()?;
         let thread = thread::Builder::new().name("snowflake worker".into()).spawn(|| worker.run());
         let worker = Mutex::new(Some(thread.map_err(Error::System)?));
-        Ok(Generator { shared, serial: SERIALS.fetch_add(1, Ordering::Relaxed), worker })
+        let (serial, origin) = (SERIALS.fetch_add(1, Ordering::Relaxed), Origin::here());
+        Ok(Generator { shared, serial, origin, worker })
     }
 }
 
 impl Generator {
+    /// Call this before taking a lock, which a thread of the parent may have held at the fork.
+    pub(crate) fn check_process(&self) -> Result<(), Error> {
+        if self.origin.is_here() { Ok(()) } else { Err(Error::Forked) }
+    }
+
     /// The layout of this generator's IDs. It fails while the cluster's is not yet known.
     pub fn layout(&self) -> Result<Layout, Error> {
+        self.check_process()?;
         Ok(self.shared.lock().config()?.rule.layout)
     }
 
@@ -80,6 +99,16 @@ impl Generator {
 
     /// The present state. This never waits, and takes no ID.
     pub fn status(&self) -> Status {
+        if let Err(error) = self.check_process() {
+            return Status {
+                outlook: Err(error),
+                number: None,
+                lease_until: None,
+                lease_error: None,
+                last_id: None,
+                number_in_doubt: false,
+            };
+        }
         let (state, last_id) = (self.shared.lock(), &self.shared.last_id);
         let State { node, database, .. } = &*state;
         let outlook = |_| Ok(Call::outlook(node, last_id.get(), clock::now(), database)?);
@@ -97,6 +126,7 @@ impl Generator {
     /// Says that the generator whose folder this one's was copied from is gone. Returns whether
     /// there was a doubt, once its end is on the disk.
     pub fn confirm_number(&self) -> Result<bool, Error> {
+        self.check_process()?;
         let reached = {
             let State { node, database, .. } = &mut *self.shared.lock();
             node.confirm_number(database, Extent::Server)?
@@ -119,6 +149,10 @@ impl Generator {
     /// Stops the generator and frees its slot, as dropping it does. That takes up to a second.
     /// Calls fail from then on, except for segments' values that were already set aside.
     pub fn close(&self) {
+        // The slot and the thread are the parent's.
+        if !self.origin.is_here() {
+            return std::mem::forget(self.worker.try_lock().ok().and_then(|mut it| it.take()));
+        }
         self.shared.lock().is_closed = true;
         self.shared.waker.wake();
         let worker = self.worker.lock().ok().and_then(|mut worker| worker.take());

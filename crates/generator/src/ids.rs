@@ -53,7 +53,8 @@ impl Generator {
     #[inline]
     fn claim_in_window(&self) -> Option<Id> {
         let now = CLOCK.with(|clock| clock.millisecond(&self.shared.cycle_rate));
-        let (_, window) = WINDOW.get().filter(|(serial, _)| *serial == self.serial)?;
+        let (_, window) =
+            WINDOW.get().filter(|(serial, _)| *serial == self.serial && self.origin.is_here())?;
         self.shared.last_id.claim_in(&window, now)
     }
 
@@ -73,6 +74,7 @@ impl Generator {
         call: &mut Call,
         may_sleep: bool,
     ) -> Result<Option<Run>, Error> {
+        self.check_process()?;
         let shared = &*self.shared;
         loop {
             if let Some(run) = self.claim_under_permit(amount) {

@@ -20,8 +20,8 @@
 //! Dropping it frees its slot. [`Cluster`] sets a cluster up, and manages its segments.
 //!
 //! Calls may block, for a clock that is behind, a sync of the disk or the coordinator. Asynchronous
-//! code can try [`Generator::try_next_id`] first. Events go to the `log` crate. A generator does not
-//! survive `fork`.
+//! code can try [`Generator::try_next_id`] first. Events go to the `log` crate. After `fork`, the
+//! child's calls fail, and it must open a generator of its own.
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]

@@ -47,6 +47,9 @@ impl Generator {
     /// Each segment that this generator has taken values from, with the end of its last block. After
     /// the coordinator has lost its data, the segment must start above every member's.
     pub fn reserved_below(&self) -> Vec<(String, i64)> {
+        if !self.origin.is_here() {
+            return Vec::new();
+        }
         self.shared.with_mailbox(|mailbox, _| {
             mailbox
                 .buffers()
@@ -56,6 +59,7 @@ impl Generator {
     }
 
     fn reader(&self, name: &str) -> Result<SegmentReader<'_>, Error> {
+        self.check_process()?;
         let name = SegmentName::parse(name.as_bytes())?;
         match self.shared.lock().config()?.numbering {
             Numbering::Leased(_) => Ok(SegmentReader::new(name)),

@@ -21,6 +21,7 @@ pub struct Worker {
     pub options: Options,
     pub location: Location,
     pub horizons: Option<HorizonFile>,
+    pub lease_file: Option<Vec<u8>>,
 }
 
 impl Worker {
@@ -51,7 +52,8 @@ impl Worker {
         let Some(link) = LeaseLink::new(&node, false) else { return Ok(node.check_epoch(None)?) };
         let store = || self.options.store()?.ok_or(Error::NoCoordinator);
         let (stores, location) = ([store()?, store()?], self.location.clone());
-        let coordinator = Coordinator { link, stores, location, rng: seeded()? };
+        let coordinator =
+            Coordinator { link, stores, file: self.lease_file.take(), location, rng: seeded()? };
         self.driver.join(coordinator).map_err(Error::System)
     }
 
@@ -78,7 +80,7 @@ impl Worker {
             self.driver.wait(deadline.since(clock::monotonic()));
         }
         let stop = self.shared.lock().node.stop(&self.shared.last_id, &DatabaseTable::default());
-        if let (Some(stop), Some(folder)) = (stop, self.driver.folder().path()) {
+        if let (Some(stop), Ok(Some(folder))) = (stop, self.driver.folder().for_writing()) {
             stop_file::write(folder, &stop);
         }
     }

@@ -22,7 +22,7 @@ use snowflake_core::{LastId, Node};
 use snowflake_stores::Store;
 
 use crate::events::{Event, EventReceiver, Waker};
-use crate::{Folder, clock, file_thread, lease_file, lease_thread, request_thread};
+use crate::{Folder, clock, file_thread, lease_thread, request_thread};
 
 /// How long a caller waits for a request. That is one call to the store longer than the driver
 /// tries, so that the caller gets the real cause of a failure and not a mere timeout.
@@ -56,6 +56,8 @@ pub struct Coordinator {
     pub link: LeaseLink,
     /// A connection for the lease, and one for requests.
     pub stores: [Box<dyn Store>; 2],
+    /// The bytes of the lease file, if there is one.
+    pub file: Option<Vec<u8>>,
     /// Where the node's folder lies.
     pub location: Location,
     /// The source of tokens and of random pauses. No other server may have the same seed.
@@ -100,12 +102,11 @@ impl Driver {
 
     /// Starts the threads that talk to the coordinator.
     pub fn join(&mut self, coordinator: Coordinator) -> io::Result<()> {
-        let Coordinator { link, stores: [for_lease, for_requests], location, mut rng } =
+        let Coordinator { link, stores: [for_lease, for_requests], file, location, mut rng } =
             coordinator;
         let (folder, demand, lease_rng) =
             (Arc::clone(&self.folder), link.demand(), StdRng::from_rng(&mut rng));
         let demands = self.events.spawn("snowflake lease", move |demands, events| {
-            let file = lease_file::read(&folder);
             let lease = Lease::start(file.as_deref(), location, demand, clock::now(), lease_rng);
             lease_thread::run(lease, for_lease, &folder, demands, events);
         })?;

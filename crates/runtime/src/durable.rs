@@ -12,7 +12,9 @@ use std::time::{Duration, Instant};
 /// syncs took.
 pub fn replace(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<Duration> {
     let (start, draft) = (Instant::now(), folder.join(format!("{name}.tmp")));
-    let mut file = File::create(&draft)?;
+    // What lies under the draft's name could be a pipe, which would never open.
+    let _ = fs::remove_file(&draft);
+    let mut file = File::create_new(&draft)?;
     file.write_all(bytes)?;
     file.sync_all()?;
     fs::rename(draft, folder.join(name))?;

@@ -10,11 +10,11 @@ use crate::{Folder, directory_file, horizon_file};
 
 pub fn run(folder: &Folder, writes: &Receiver<FileWrite>, events: &EventSender) {
     for write in writes {
-        let outcome = match (&write, folder.path()) {
+        let outcome = folder.for_writing().and_then(|path| match (&write, path) {
             (_, None) => Ok(Duration::ZERO),
             (FileWrite::Horizon(contents), Some(path)) => horizon_file::write(path, contents),
             (FileWrite::Directory(contents), Some(path)) => directory_file::write(path, contents),
-        };
+        });
         events.send(Event::Written(write, outcome));
     }
 }

@@ -1,34 +1,43 @@
 //! Where a node keeps its files.
 
 use std::ffi::CStr;
-use std::fs::{self, File};
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use snowflake_core::directory::Location;
 
+use crate::durable::errno;
+use crate::folder_lock::FolderLock;
+
 /// The folder of a node's files. Each thread that writes there shares it, so its lock is released
 /// only after the last write.
 #[derive(Debug)]
 pub struct Folder {
     path: Option<PathBuf>,
-    _lock: Option<File>,
+    lock: Option<FolderLock>,
 }
 
 impl Folder {
     /// No folder, which only a leased node may have. It is a new owner at each start, so its grant
     /// begins after all that it ever issued, and no file has to outlast it.
-    pub const NONE: Self = Self { path: None, _lock: None };
+    pub const NONE: Self = Self { path: None, lock: None };
 
     /// A folder that no other node uses. A lock that ensures this is held until the folder is dropped.
-    pub fn new(path: impl Into<PathBuf>, lock: Option<File>) -> Self {
-        Self { path: Some(path.into()), _lock: lock }
+    pub fn new(path: impl Into<PathBuf>, lock: Option<FolderLock>) -> Self {
+        Self { path: Some(path.into()), lock }
     }
 
     /// The path, if there is a folder.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
+    }
+
+    /// The same, once the folder is known to be still this node's. The error is a number.
+    pub fn for_writing(&self) -> Result<Option<&Path>, i32> {
+        let renew = |(lock, path): (&FolderLock, _)| lock.renew(path).map_err(errno);
+        self.lock.as_ref().zip(self.path()).map(renew).transpose().map(|_| self.path())
     }
 }
 

@@ -1,26 +1,19 @@
 //! Reads and writes the horizon file.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::FileExt;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use snowflake_core::horizon::{FILE_BYTES, FileError, HorizonFile};
+use snowflake_core::horizon::{FILE_BYTES, FileError, HorizonFile, StateFile};
 
 use crate::durable::{self, errno};
-
-pub(crate) const NAME: &str = "snowflake_id.horizon";
+use crate::state_file::{self, HORIZON as NAME};
 
 /// Reads the file in `folder`. It gives `None` if there is none, as on a new server.
 pub fn read(folder: &Path) -> Result<Option<HorizonFile>, FileError> {
-    let mut bytes = Vec::new();
-    let most = FILE_BYTES as u64 + 1;
-    match File::open(folder.join(NAME)).and_then(|file| file.take(most).read_to_end(&mut bytes)) {
-        Ok(_) => HorizonFile::decode(&bytes).map(Some),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(FileError::Unreadable { errno: errno(error) }),
-    }
+    state_file::read(folder, StateFile::Horizon)?.map(|it| HorizonFile::decode(&it)).transpose()
 }
 
 /// Returns once the file is on the disk, with the time that one sync took. The error is the
@@ -40,7 +33,9 @@ pub(crate) fn write(folder: &Path, contents: &HorizonFile) -> Result<Duration, i
 
 /// Overwrites the file in place, without a sync.
 pub(crate) fn overwrite(folder: &Path, contents: &HorizonFile) -> io::Result<File> {
-    let file = File::options().write(true).open(folder.join(NAME))?;
+    // Without the flag, opening a pipe would wait for a reader.
+    let file =
+        File::options().write(true).custom_flags(libc::O_NONBLOCK).open(folder.join(NAME))?;
     file.write_all_at(&contents.encode(), 0)?;
     if file.metadata()?.len() > FILE_BYTES as u64 {
         file.set_len(FILE_BYTES as u64)?;

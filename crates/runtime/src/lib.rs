@@ -14,11 +14,15 @@ mod durable;
 mod events;
 mod file_thread;
 pub mod folder;
+pub mod folder_lock;
+#[allow(unsafe_code, reason = "the handler is registered with the C library")]
+pub mod fork;
 pub mod horizon_file;
-mod lease_file;
+pub mod lease_file;
 mod lease_thread;
 pub mod message;
 mod request_thread;
+mod state_file;
 pub mod stop_file;
 
 pub use cycle_counter::{CheapClock, RateKeeper};

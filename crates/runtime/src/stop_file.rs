@@ -8,7 +8,7 @@ use snowflake_core::directory::StartKind;
 use snowflake_core::horizon::DatabaseTable;
 use snowflake_core::node::CleanStop;
 
-use crate::horizon_file;
+use crate::{horizon_file, state_file};
 
 const NAME: &str = "snowflake_id.stop";
 
@@ -28,7 +28,8 @@ pub fn write(folder: &Path, stop: &CleanStop) {
 /// Reads the stop file into the table, and removes it, so that no backup or later start finds it.
 pub fn take(folder: &Path, kind: StartKind, databases: &mut DatabaseTable<'_>) {
     let path = folder.join(NAME);
-    let stop = fs::read(&path).ok().and_then(|bytes| CleanStop::decode(&bytes));
+    let stop =
+        state_file::read_path(&path).ok().flatten().and_then(|bytes| CleanStop::decode(&bytes));
     if let (Some(stop), Ok(()), Ok(Some(file))) =
         (stop, fs::remove_file(path), horizon_file::read(folder))
     {

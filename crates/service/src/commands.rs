@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
-use snowflake_generator::{Cluster, Error, SegmentRow, SlotRow};
+use snowflake_generator::{Cluster, Error, NodeNumber, SegmentRow, SlotRow};
+use snowflake_runtime::{clock, message};
 
 use crate::flags::{ClusterCommand, Command, SegmentCommand};
 use crate::problem::Problem;
@@ -50,7 +51,21 @@ fn manage_slots(mut cluster: Cluster, command: ClusterCommand) -> Result<Vec<Val
         }
         ClusterCommand::Nodes => cluster.nodes()?.into_iter().map(row).collect(),
         ClusterCommand::Release { region, machine, force } => {
-            vec![json!({ "released": cluster.release(region, machine, force)? })]
+            let released = cluster.release(region, machine, force)?;
+            if !released {
+                let number =
+                    NodeNumber { region: region.cast_unsigned(), machine: machine.cast_unsigned() };
+                log::warn!("{}", message::not_held(number));
+                let slot = cluster.nodes()?.into_iter().find(|slot| slot.number == number);
+                if let Some(until) =
+                    slot.map(|it| it.granted_until).filter(|it| *it > clock::wall())
+                {
+                    log::warn!(
+                        "it stays closed until {until}, as far as its last holder's IDs may reach"
+                    );
+                }
+            }
+            vec![json!({ "released": released })]
         }
     })
 }

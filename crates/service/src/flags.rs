@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use snowflake_core::pasted;
 use snowflake_generator::{Options, Setting};
 
 /// Time-ordered 64-bit IDs that never repeat, in one cluster with PostgreSQL's.
@@ -48,12 +49,23 @@ pub struct Serve {
     /// A file whose first line is the bearer token that clients must send
     #[arg(long, env = "SNOWFLAKE_ID_TOKEN_FILE")]
     pub token_file: Option<PathBuf>,
+    /// Listen beyond loopback without a token
+    #[arg(long, env = "SNOWFLAKE_ID_NO_TOKEN", value_parser = yes_or_no)]
+    pub no_token: bool,
     #[command(flatten)]
     pub settings: Settings,
 }
 
+fn yes_or_no(text: &str) -> Result<bool, &'static str> {
+    match pasted::trim(text).to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" | "" => Ok(false),
+        _ => Err("give true or false"),
+    }
+}
+
 fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
-    let text = text.trim().to_ascii_lowercase().replace("localhost", "127.0.0.1");
+    let text = pasted::trim(text).to_ascii_lowercase().replace("localhost", "127.0.0.1");
     text.parse().or(Err("give an IP address and a port, such as 127.0.0.1:8080 or [::]:8080"))
 }
 
@@ -137,7 +149,7 @@ macro_rules! settings {
             /// An empty value counts as none, as in an environment file that lists every variable.
             pub fn options(self) -> Options {
                 let mut options = self.state_dir().into_iter().fold(Options::new(), Options::state_dir);
-                $(if let Some(text) = self.$flag.filter(|text| !text.trim().is_empty()) {
+                $(if let Some(text) = self.$flag.filter(|text| !pasted::trim(text).is_empty()) {
                     options = options.set(Setting::$setting, text);
                 })*
                 options

@@ -4,6 +4,7 @@
 
 mod commands;
 mod decode;
+mod environment;
 mod flags;
 mod http;
 mod problem;
@@ -14,18 +15,25 @@ use std::process::ExitCode;
 use clap::Parser;
 
 fn main() -> ExitCode {
-    let level = env_logger::Env::new().filter_or("SNOWFLAKE_ID_LOG", "warn,snowflake=info");
+    let level = env_logger::Env::new().filter_or(environment::LOG, "warn,snowflake=info");
     env_logger::Builder::from_env(level)
         .format(|line, record| {
             let text = problem::in_own_words(&record.args().to_string());
             writeln!(line, "{} {} {text}", line.timestamp_millis(), record.level())
         })
         .init();
-    match commands::run(flags::Command::parse()) {
+    let command = flags::Command::parse();
+    match environment::check().and_then(|()| commands::run(command)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(problem) => {
             // The process is exiting, so the hint must not promise another attempt.
-            eprintln!("error: {}", problem.to_string().replace(" The server keeps trying.", ""));
+            eprintln!(
+                "error: {}",
+                problem
+                    .to_string()
+                    .replace(" The server keeps trying.", "")
+                    .replace(" IDs resume by themselves.", "")
+            );
             ExitCode::FAILURE
         }
     }

@@ -27,10 +27,11 @@ const LIST: &str = "SELECT key, version, value FROM snowflake_id_coordinator.rec
 /// Without a lock timeout, statements that this client has given up on would queue behind a lock,
 /// and use up the coordinator's connections.
 const SET_UP: &str = "SET lock_timeout = '2s'";
-/// Runs before a read until the table is found, so that the coordinator's log does not get an error
-/// for each read while there is none.
-const HAS_TABLE: &str =
-    "SELECT WHERE pg_catalog.to_regclass('snowflake_id_coordinator.records') IS NOT NULL";
+/// Runs before every call, because a reload can change the setting. It also finds a missing table
+/// without an error in the coordinator's log.
+const SURVEY: &str = "SELECT pg_catalog.current_setting('fsync'), coalesce((
+    SELECT relpersistence::text FROM pg_catalog.pg_class
+    WHERE oid = pg_catalog.to_regclass('snowflake_id_coordinator.records')), 'missing')";
 // A write must be durable before it is acknowledged, so it turns `synchronous_commit` on. A commit
 // that gives up on its standby says so only in a warning, so it asks for warnings too. Both are set
 // inside the statement, where they also hold behind a pooler.
@@ -51,7 +52,7 @@ const NOT_ALLOWED: &str = "42501";
 
 pub struct PostgreSql {
     connection: libpq::Connection,
-    has_table: bool,
+    assumes_durability: bool,
 }
 
 enum Problem {
@@ -66,14 +67,21 @@ impl PostgreSql {
     }
 
     fn query(&mut self, sql: &str, arguments: &[&str]) -> Result<Vec<Vec<String>>, Problem> {
-        let rows = self.connection.query(sql, arguments, DEADLINE).map_err(classify);
-        self.has_table &= !matches!(rows, Err(Problem::NoTable));
-        rows
+        self.connection.query(sql, arguments, DEADLINE).map_err(classify)
     }
 
+    /// Checks that the table is there, and would keep a write through a crash.
     fn check_table(&mut self) -> Result<(), Problem> {
-        self.has_table = self.has_table || !self.query(HAS_TABLE, &[])?.is_empty();
-        if self.has_table { Ok(()) } else { Err(Problem::NoTable) }
+        let refuse = |cause| Err(Problem::Other(StoreErrorKind::NotDurable.because(cause)));
+        let row = self.query(SURVEY, &[])?.concat();
+        match row.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["off", _] if !self.assumes_durability => refuse(
+                "\"fsync\" is off, and must be on; if the storage is durable without it, as Neon's is, add assume_durable=true to the address",
+            ),
+            [_, "u"] => refuse("snowflake_id_coordinator.records is unlogged, and must be logged"),
+            [_, "missing"] => Err(Problem::NoTable),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -97,8 +105,9 @@ impl Connection for PostgreSql {
         ];
         options.extend(password.as_deref().map(|password| ("password", password)));
         options.extend(secrets.iter().map(|(name, value)| (*name, value.as_str())));
+        let assumes_durability = address.assumes_durability() == Ok(true);
         let set_up = |mut connection: libpq::Connection| {
-            connection.query(SET_UP, &[], DEADLINE).map(|_| Self { connection, has_table: false })
+            connection.query(SET_UP, &[], DEADLINE).map(|_| Self { connection, assumes_durability })
         };
         libpq::Connection::open(&options).and_then(set_up).map_err(|failure| {
             // libpq gives no SQLSTATE for a failed connection. Its message has a line for each
@@ -143,7 +152,7 @@ impl Connection for PostgreSql {
             Some(entry) => {
                 let (version, old) =
                     (entry.version.to_string(), String::from_utf8_lossy(&entry.value));
-                self.query(UPDATE, &[key, value, &version, &old])
+                self.check_table().and_then(|()| self.query(UPDATE, &[key, value, &version, &old]))
             }
             None => match self.check_table().and_then(|()| self.query(INSERT, &[key, value])) {
                 Err(Problem::NoTable) => {

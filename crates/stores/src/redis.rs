@@ -142,7 +142,44 @@ impl Redis {
                 _ => {}
             }
         }
+        let count = |name| info(name).and_then(|it| it.parse::<u64>().ok()).unwrap_or(0);
+        let is_rewriting = count("aof_rewrite_in_progress") + count("aof_rewrite_scheduled") > 0;
+        if is_rewriting && !self.is_later_rewrite(count).await? {
+            return refuse(
+                "Redis is rewriting its log, and may not have one yet, as just after \"appendonly\" was turned on; this ends with the rewrite".into(),
+            );
+        }
         Ok(())
+    }
+
+    /// Until the rewrite that `appendonly yes` starts has ended, a crash loses every write. Redis does
+    /// not say which kind is under way, so this looks for one of the two other causes.
+    async fn is_later_rewrite(
+        &mut self,
+        count: impl Fn(&'static str) -> u64,
+    ) -> Result<bool, StoreError> {
+        let config: Option<BTreeMap<String, u64>> =
+            self.ask(&["CONFIG", "GET", "auto-aof-rewrite-*"]).await?;
+        // Where the settings are hidden, Redis's defaults stand for them.
+        let setting =
+            |name, default| config.as_ref().and_then(|it| it.get(name).copied()).unwrap_or(default);
+        let growth = setting("auto-aof-rewrite-percentage", 100);
+        let (size, base) = (count("aof_current_size"), count("aof_base_size"));
+        let has_grown = growth > 0
+            && base > 0
+            && size > setting("auto-aof-rewrite-min-size", 64 << 20)
+            && size.saturating_mul(100) / base >= growth.saturating_add(100);
+
+        let commands: Option<InfoDict> = self.ask(&["INFO", "commandstats"]).await?;
+        let asked =
+            commands.and_then(|it| it.get::<String>("cmdstat_bgrewriteaof")).unwrap_or_default();
+        let field =
+            |name| asked.split(',').find_map(|it| it.strip_prefix(name)?.parse::<u64>().ok());
+        let asked = field("calls=")
+            .zip(field("failed_calls="))
+            .map(|(all, failed)| all.saturating_sub(failed));
+        let were_all_asked_for = asked == Some(count("aof_rewrites"));
+        Ok(count("aof_rewrite_in_progress") > 0 && (has_grown || were_all_asked_for))
     }
 }
 

@@ -15,8 +15,8 @@ BEGIN
         RAISE null_value_not_allowed USING MESSAGE = 'cannot audit a null table or column',
             HINT = 'Name both, as in snowflake_audit(''orders'', ''id'').';
     END IF;
-    audited := snowflake_id_internal.find_column(relation, column_name);
-    IF NOT snowflake_id_internal.is_integer(audited.atttypid) THEN
+    audited := snowflake_id_adopt.find_column(relation, column_name);
+    IF NOT snowflake_id_adopt.is_integer(audited.atttypid) THEN
         RAISE datatype_mismatch USING MESSAGE = format('cannot audit column %I of %s', audited.attname, relation),
             DETAIL = format('Its type is %s.', audited.atttypid::regtype), HINT = 'Audit an integer column.';
     END IF;

@@ -1,6 +1,6 @@
 -- Adopting a table: the sequence that keeps currval and lastval working, or takes over again
 
-CREATE FUNCTION snowflake_id_internal.column_sequence(key pg_attribute, OUT sequence regclass, OUT is_shared boolean)
+CREATE FUNCTION snowflake_id_adopt.column_sequence(key pg_attribute, OUT sequence regclass, OUT is_shared boolean)
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- The one that the default draws from, which the column need not own.
@@ -15,13 +15,13 @@ BEGIN
         SELECT adrelid, adnum FROM pg_depend, pg_attrdef
         WHERE (refclassid, refobjid) = ('pg_class'::regclass, sequence)
           AND (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
-        EXCEPT SELECT attrelid, attnum FROM snowflake_id_internal.column_family(key.attrelid, key.attname));
+        EXCEPT SELECT attrelid, attnum FROM snowflake_id_adopt.column_family(key.attrelid, key.attname));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.column_sequence(pg_attribute) IS
+COMMENT ON FUNCTION snowflake_id_adopt.column_sequence(pg_attribute) IS
     'A column''s sequence, and whether other columns draw from it';
 
-CREATE FUNCTION snowflake_id_internal.sequence_new_name(key pg_attribute) RETURNS text
+CREATE FUNCTION snowflake_id_adopt.sequence_new_name(key pg_attribute) RETURNS text
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     holder pg_class := (SELECT pg_class FROM pg_class WHERE oid = key.attrelid);
@@ -36,25 +36,25 @@ BEGIN
     RETURN sequence;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.sequence_new_name(pg_attribute) IS 'A free name for a column''s sequence';
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_new_name(pg_attribute) IS 'A free name for a column''s sequence';
 
-CREATE FUNCTION snowflake_id_internal.sequence_creation(key pg_attribute, sequence text) RETURNS text[]
+CREATE FUNCTION snowflake_id_adopt.sequence_creation(key pg_attribute, sequence text) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY[format('CREATE SEQUENCE %s', sequence),
                  format('ALTER SEQUENCE %s OWNER TO %s', sequence, relowner::regrole),
                  format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, oid::regclass, key.attname)]
     FROM pg_class WHERE oid = key.attrelid
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.sequence_creation(pg_attribute, text) IS
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_creation(pg_attribute, text) IS
     'The statements that give a column a sequence of its own';
 
 -- Whoever could insert needed no grant on a sequence until now.
-CREATE FUNCTION snowflake_id_internal.sequence_grants(key pg_attribute, sequence text, old regclass) RETURNS text[]
+CREATE FUNCTION snowflake_id_adopt.sequence_grants(key pg_attribute, sequence text, old regclass) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
-        SELECT DISTINCT format('GRANT USAGE ON SEQUENCE %s TO %s', sequence, snowflake_id_internal.role_name(grantee))
+        SELECT DISTINCT format('GRANT USAGE ON SEQUENCE %s TO %s', sequence, snowflake_id_adopt.role_name(grantee))
         FROM (SELECT relacl FROM pg_class
-              WHERE oid = old OR oid IN (SELECT snowflake_id_internal.family(key.attrelid))
+              WHERE oid = old OR oid IN (SELECT snowflake_id_adopt.family(key.attrelid))
                  OR oid IN (SELECT ev_class FROM pg_rewrite JOIN pg_depend ON objid = pg_rewrite.oid
                             WHERE classid = pg_rewrite.tableoid AND refobjid = key.attrelid)
               UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = key.attrelid) AS lists (acl),
@@ -63,15 +63,15 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
           AND grantee <> (SELECT relowner FROM pg_class WHERE oid = key.attrelid)
         ORDER BY 1)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.sequence_grants(pg_attribute, text, regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_grants(pg_attribute, text, regclass) IS
     'The statements that let those who insert use a column''s sequence';
 
-CREATE FUNCTION snowflake_id_internal.adopt_sequence(
+CREATE FUNCTION snowflake_id_adopt.adopt_sequence(
     relation regclass, column_name name, OUT sequence text, OUT statements text[]
 ) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    key pg_attribute := snowflake_id_internal.find_column(relation, column_name);
-    old record := snowflake_id_internal.column_sequence(key);
+    key pg_attribute := snowflake_id_adopt.find_column(relation, column_name);
+    old record := snowflake_id_adopt.column_sequence(key);
 BEGIN
     IF old.is_shared THEN
         RAISE object_not_in_prerequisite_state USING
@@ -90,10 +90,10 @@ BEGIN
     -- An identity's sequence goes with the identity, so its name is free again.
     sequence := coalesce(
         (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = old.sequence),
-        snowflake_id_internal.sequence_new_name(key));
-    statements := snowflake_id_internal.sequence_creation(key, sequence)
-        || snowflake_id_internal.sequence_grants(key, sequence, old.sequence);
+        snowflake_id_adopt.sequence_new_name(key));
+    statements := snowflake_id_adopt.sequence_creation(key, sequence)
+        || snowflake_id_adopt.sequence_grants(key, sequence, old.sequence);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_sequence(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_sequence(regclass, name) IS
     'The sequence for keep_currval, and the statements that make it fit';

@@ -4,7 +4,7 @@
 
 -- pg_depend knows the parts of an object: a view's rule and row type, a constraint's index, a generated
 -- column's expression. This looks from all the parts of one object, and gives whole objects.
-CREATE FUNCTION snowflake_id_internal.direct_dependents(of_class oid, of_object oid, of_part integer)
+CREATE FUNCTION snowflake_id_adopt.direct_dependents(of_class oid, of_object oid, of_part integer)
 RETURNS TABLE (class oid, object oid, part integer)
 LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 3 SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
@@ -62,12 +62,12 @@ BEGIN
           ELSE true END;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.direct_dependents(oid, oid, integer) IS
+COMMENT ON FUNCTION snowflake_id_adopt.direct_dependents(oid, oid, integer) IS
     'The objects that depend directly on an object';
 
 -- ALTER TABLE rebuilds the other indexes and constraints too, but forgets the names, comments and
 -- roles of partitions' ones, and an index's statistics targets.
-CREATE FUNCTION snowflake_id_internal.survives_widening(class oid, object oid) RETURNS boolean
+CREATE FUNCTION snowflake_id_adopt.survives_widening(class oid, object oid) RETURNS boolean
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF class = 'pg_constraint'::regclass THEN
@@ -79,11 +79,11 @@ BEGIN
         AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = object AND attstattarget >= 0);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.survives_widening(oid, oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.survives_widening(oid, oid) IS
     'Whether ALTER TABLE carries an object over a change of type as it is';
 
 -- A derived object comes and goes with that of its table's parent.
-CREATE FUNCTION snowflake_id_internal.dependent_place(
+CREATE FUNCTION snowflake_id_adopt.dependent_place(
     class oid, object oid, part integer, OUT holder regclass, OUT is_derived boolean
 ) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -109,23 +109,23 @@ BEGIN
     END CASE;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_place(oid, oid, integer) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_place(oid, oid, integer) IS
     'The table or view that an object belongs to';
 
 -- The rows come in the order in which to make the objects. They are dropped by falling depth, which is
 -- the length of the longest chain from a column, and NULL in or behind a circle.
-CREATE FUNCTION snowflake_id_internal.dependents(columns pg_attribute[], with_survivors boolean)
+CREATE FUNCTION snowflake_id_adopt.dependents(columns pg_attribute[], with_survivors boolean)
 RETURNS TABLE (class oid, object oid, part integer, kind text, identity text,
                holder regclass, is_derived boolean, depth integer, place bigint)
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     WITH RECURSIVE link (source, class, object, part, is_remade) AS (
         SELECT ARRAY[]::oid[], next.*,
-               with_survivors OR NOT snowflake_id_internal.survives_widening(next.class, next.object)
-        FROM unnest(columns), snowflake_id_internal.direct_dependents('pg_class'::regclass, attrelid, attnum) AS next
+               with_survivors OR NOT snowflake_id_adopt.survives_widening(next.class, next.object)
+        FROM unnest(columns), snowflake_id_adopt.direct_dependents('pg_class'::regclass, attrelid, attnum) AS next
         UNION
         SELECT ARRAY[link.class, link.object, link.part::oid], next.*,
-               is_remade OR NOT snowflake_id_internal.survives_widening(next.class, next.object)
-        FROM link, snowflake_id_internal.direct_dependents(link.class, link.object, link.part) AS next
+               is_remade OR NOT snowflake_id_adopt.survives_widening(next.class, next.object)
+        FROM link, snowflake_id_adopt.direct_dependents(link.class, link.object, link.part) AS next
     ), chain (target, depth) AS (
         SELECT ARRAY[]::oid[], 0
         UNION
@@ -142,7 +142,7 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp 
            row_number() OVER (ORDER BY stage, CASE stage WHEN 3 THEN depth ELSE -depth END,
                                        is_derived, part, named.identity COLLATE "C") AS place
     FROM remade, pg_identify_object(class, object, part) AS named,
-         snowflake_id_internal.dependent_place(class, object, part), LATERAL (
+         snowflake_id_adopt.dependent_place(class, object, part), LATERAL (
         SELECT CASE named.type
             WHEN 'table column' THEN 0
             WHEN 'index' THEN (SELECT CASE relkind WHEN 'm' THEN 3 ELSE 1 END FROM pg_class WHERE oid = holder)
@@ -152,10 +152,10 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp 
     ) AS stages (stage)
     ORDER BY place
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependents(pg_attribute[], boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependents(pg_attribute[], boolean) IS
     'All that depends on some columns, at any depth, with or without what ALTER TABLE carries over';
 
-CREATE FUNCTION snowflake_id_internal.dependent_drops(columns pg_attribute[], with_survivors boolean) RETURNS text[]
+CREATE FUNCTION snowflake_id_adopt.dependent_drops(columns pg_attribute[], with_survivors boolean) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT CASE kind
@@ -169,19 +169,19 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
                 SELECT format('ALTER PUBLICATION %I DROP TABLE ONLY %s', pubname, holder)
                 FROM pg_publication_rel AS member JOIN pg_publication ON pg_publication.oid = prpubid
                 WHERE member.oid = object)
-            ELSE format('DROP %s %s', snowflake_id_internal.kind_keyword(kind), identity) END
-        FROM snowflake_id_internal.dependents(columns, with_survivors) WHERE NOT is_derived
+            ELSE format('DROP %s %s', snowflake_id_adopt.kind_keyword(kind), identity) END
+        FROM snowflake_id_adopt.dependents(columns, with_survivors) WHERE NOT is_derived
         ORDER BY depth DESC, place DESC)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_drops(pg_attribute[], boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_drops(pg_attribute[], boolean) IS
     'The statements that drop what depends on some columns';
 
-CREATE FUNCTION snowflake_id_internal.dependent_refreshes(columns pg_attribute[]) RETURNS text[]
+CREATE FUNCTION snowflake_id_adopt.dependent_refreshes(columns pg_attribute[]) RETURNS text[]
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT ARRAY(
         SELECT format('REFRESH MATERIALIZED VIEW %s', identity)
-        FROM snowflake_id_internal.dependents(columns, false) JOIN pg_class ON oid = object
+        FROM snowflake_id_adopt.dependents(columns, false) JOIN pg_class ON oid = object
         WHERE kind = 'materialized view' AND relispopulated ORDER BY place)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_refreshes(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_refreshes(pg_attribute[]) IS
     'The statements that fill the materialized views that have rows now';

@@ -1,6 +1,6 @@
 -- Adopting a table: what stands in the way, found before anything changes
 
-CREATE FUNCTION snowflake_id_internal.adopt_obstacles(relation regclass, column_name name)
+CREATE FUNCTION snowflake_id_adopt.adopt_obstacles(relation regclass, column_name name)
 RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('Column %I of %s %s.', attname, attrelid::regclass, obstacle)
@@ -27,41 +27,41 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     ) AS found (obstacle)
     WHERE (attrelid, attname) = (relation, column_name)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_obstacles(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_obstacles(regclass, name) IS
     'What keeps one column''s type from being changed';
 
-CREATE FUNCTION snowflake_id_internal.foreign_grantors(acl aclitem[], owner oid) RETURNS SETOF regrole
+CREATE FUNCTION snowflake_id_adopt.foreign_grantors(acl aclitem[], owner oid) RETURNS SETOF regrole
 LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     SELECT DISTINCT grantor::regrole FROM aclexplode(nullif(acl, '{}'))
     WHERE grantor <> owner AND NOT pg_has_role(session_user, grantor, 'MEMBER')
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.foreign_grantors(aclitem[], oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.foreign_grantors(aclitem[], oid) IS
     'The roles that passed privileges on, and as which this session cannot act';
 
 -- PostgreSQL prints such a list of names for every function in FROM too. Read back after the table's columns
 -- have moved, it would give each name to another column.
-CREATE FUNCTION snowflake_id_internal.order_obstacles(columns pg_attribute[], reordered regclass[]) RETURNS SETOF text
+CREATE FUNCTION snowflake_id_adopt.order_obstacles(columns pg_attribute[], reordered regclass[]) RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
 SET standard_conforming_strings = on AS $$
     WITH source AS MATERIALIZED (
-        SELECT relation, snowflake_id_internal.name_pattern(relation) AS pattern FROM unnest(reordered) AS relation
+        SELECT relation, snowflake_id_adopt.name_pattern(relation) AS pattern FROM unnest(reordered) AS relation
         UNION
-        SELECT pg_class.oid, snowflake_id_internal.regex_literal(quote_ident(proname)) || '\(.*\)( WITH ORDINALITY)?'
+        SELECT pg_class.oid, snowflake_id_adopt.regex_literal(quote_ident(proname)) || '\(.*\)( WITH ORDINALITY)?'
         FROM pg_class JOIN pg_depend ON (refclassid, refobjid) = ('pg_type'::regclass, reltype)
         JOIN pg_proc ON (classid, objid, prorettype) = (pg_proc.tableoid, pg_proc.oid, reltype)
         WHERE pg_class.oid = ANY (reordered)
     ), query AS MATERIALIZED (
-        SELECT kind, identity, (snowflake_id_internal.dependent_definition(class, object, kind))[1] AS definition
-        FROM snowflake_id_internal.dependents(columns, false)
+        SELECT kind, identity, (snowflake_id_adopt.dependent_definition(class, object, kind))[1] AS definition
+        FROM snowflake_id_adopt.dependents(columns, false)
         WHERE cardinality(reordered) > 0 AND kind IN ('view', 'materialized view', 'rule', 'policy', 'function', 'procedure')
     )
     SELECT format('The %s %s names the columns of %s by their order, which would change.', kind, identity, relation)
     FROM query JOIN source ON definition ~ (pattern || ' ([a-z_][a-z0-9_]*|("[^"]*")+)\(')
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.order_obstacles(pg_attribute[], regclass[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.order_obstacles(pg_attribute[], regclass[]) IS
     'The dependents of some columns that rely on the order of the columns of some tables';
 
-CREATE FUNCTION snowflake_id_internal.empty_sources(view regclass) RETURNS SETOF regclass
+CREATE FUNCTION snowflake_id_adopt.empty_sources(view regclass) RETURNS SETOF regclass
 LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
     WITH RECURSIVE source (relation, is_opened, is_empty) AS (
         SELECT view::oid, true, false
@@ -73,10 +73,10 @@ LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp A
     )
     SELECT relation::regclass FROM source WHERE is_empty
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.empty_sources(regclass) IS
+COMMENT ON FUNCTION snowflake_id_adopt.empty_sources(regclass) IS
     'The materialized views that a view reads, and that are not populated';
 
-CREATE FUNCTION snowflake_id_internal.identity_obstacles(keys pg_attribute[]) RETURNS SETOF text
+CREATE FUNCTION snowflake_id_adopt.identity_obstacles(keys pg_attribute[]) RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT format('The sequence %s goes with its identity, but %s uses it.',
                   own.objid::regclass, pg_describe_object(other.classid, other.objid, other.objsubid))
@@ -85,13 +85,13 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     JOIN pg_depend AS other ON (other.refclassid, other.refobjid) = (own.classid, own.objid)
     WHERE attidentity <> '' AND (own.classid, own.deptype, other.deptype) = ('pg_class'::regclass, 'i', 'n')
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.identity_obstacles(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.identity_obstacles(pg_attribute[]) IS
     'What keeps the identities of some keys from being dropped';
 
-CREATE FUNCTION snowflake_id_internal.dependent_obstacles(columns pg_attribute[]) RETURNS SETOF text
+CREATE FUNCTION snowflake_id_adopt.dependent_obstacles(columns pg_attribute[]) RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
     SELECT format('The %s %s must be made again, but %s.', kind, identity, obstacle)
-    FROM snowflake_id_internal.dependents(columns, false), snowflake_id_internal.ownership(class, object) AS own
+    FROM snowflake_id_adopt.dependents(columns, false), snowflake_id_adopt.ownership(class, object) AS own
     LEFT JOIN LATERAL (SELECT relowner FROM pg_class WHERE oid = holder) AS held ON true, LATERAL (
         SELECT 'adoption cannot make one of its kind'
         WHERE kind NOT IN ('view', 'materialized view', 'rule', 'policy', 'trigger', 'index', 'table constraint',
@@ -109,7 +109,7 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit 
               WHERE inhrelid = object AND attname = child.attname
                 AND pg_get_expr(adbin, adrelid) = pg_get_expr(formula.adbin, formula.adrelid)))
         UNION ALL
-        SELECT format('it could not be refreshed, since %s is not populated', snowflake_id_internal.empty_sources(oid))
+        SELECT format('it could not be refreshed, since %s is not populated', snowflake_id_adopt.empty_sources(oid))
         FROM pg_class WHERE kind = 'materialized view' AND oid = object AND relispopulated
         UNION ALL
         SELECT 'it depends on a circle of objects' WHERE depth IS NULL
@@ -130,14 +130,14 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit 
         FROM (SELECT own.acl WHERE part = 0
               UNION ALL SELECT attacl FROM pg_attribute
               WHERE class = 'pg_class'::regclass AND attrelid = object AND part IN (0, attnum)) AS lists (acl),
-             snowflake_id_internal.foreign_grantors(lists.acl, own.owner) AS grantor
+             snowflake_id_adopt.foreign_grantors(lists.acl, own.owner) AS grantor
     ) AS found (obstacle)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.dependent_obstacles(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_obstacles(pg_attribute[]) IS
     'What depends on some columns and cannot be carried along';
 
 -- The action is what the message says cannot be done, such as "adopt schema public".
-CREATE FUNCTION snowflake_id_internal.check_obstacles(action text, keys pg_attribute[], columns pg_attribute[])
+CREATE FUNCTION snowflake_id_adopt.check_obstacles(action text, keys pg_attribute[], columns pg_attribute[])
 RETURNS void LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     not_owned regclass := (
@@ -149,11 +149,11 @@ BEGIN
             HINT = 'This function runs with the rights of its caller.';
     END IF;
     SELECT string_agg(obstacle, E'\n' ORDER BY obstacle) INTO obstacles FROM (
-        SELECT snowflake_id_internal.adopt_obstacles(attrelid, attname) FROM unnest(columns)
-        UNION SELECT snowflake_id_internal.dependent_obstacles(columns)
-        UNION SELECT snowflake_id_internal.identity_obstacles(keys)
-        UNION SELECT snowflake_id_internal.order_obstacles(columns, ARRAY(
-            SELECT holder FROM snowflake_id_internal.dependents(columns, false) WHERE kind = 'table column'))) AS listed (obstacle);
+        SELECT snowflake_id_adopt.adopt_obstacles(attrelid, attname) FROM unnest(columns)
+        UNION SELECT snowflake_id_adopt.dependent_obstacles(columns)
+        UNION SELECT snowflake_id_adopt.identity_obstacles(keys)
+        UNION SELECT snowflake_id_adopt.order_obstacles(columns, ARRAY(
+            SELECT holder FROM snowflake_id_adopt.dependents(columns, false) WHERE kind = 'table column'))) AS listed (obstacle);
     IF obstacles IS NOT NULL THEN
         RAISE feature_not_supported USING
             MESSAGE = format('cannot %s: not every column can be widened', action),
@@ -162,17 +162,17 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_obstacles(text, pg_attribute[], pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_obstacles(text, pg_attribute[], pg_attribute[]) IS
     'Fails, naming every reason, if the caller cannot change these keys and columns';
 
-CREATE FUNCTION snowflake_id_internal.check_rewrite(action text, columns pg_attribute[]) RETURNS void
+CREATE FUNCTION snowflake_id_adopt.check_rewrite(action text, columns pg_attribute[]) RETURNS void
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names text;
 BEGIN
     SELECT string_agg(format('%s.%I', own.attrelid::regclass, own.attname), ', ') INTO names
     FROM unnest(columns) AS own JOIN pg_attribute AS shadow
-        ON (shadow.attrelid, shadow.attname) = (own.attrelid, snowflake_id_internal.shadow_name(own.attname))
+        ON (shadow.attrelid, shadow.attname) = (own.attrelid, snowflake_id_adopt.shadow_name(own.attname))
     WHERE own.attinhcount = 0;
     IF names IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING MESSAGE = format('cannot %s: an online adoption is under way', action),
@@ -192,10 +192,10 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_rewrite(text, pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_rewrite(text, pg_attribute[]) IS
     'Fails if some columns can be widened only by the online script';
 
-CREATE FUNCTION snowflake_id_internal.check_isolation() RETURNS void
+CREATE FUNCTION snowflake_id_adopt.check_isolation() RETURNS void
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
@@ -206,13 +206,13 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_isolation() IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_isolation() IS
     'Fails if this transaction would not see what others commit';
 
-CREATE FUNCTION snowflake_id_internal.check_new_ids(key pg_attribute, dry_run boolean) RETURNS void
+CREATE FUNCTION snowflake_id_adopt.check_new_ids(key pg_attribute, dry_run boolean) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    highest bigint := snowflake_id_internal.adopt_check_ids(key.attrelid, key.attname);
+    highest bigint := snowflake_id_adopt.adopt_check_ids(key.attrelid, key.attname);
     status record;
 BEGIN
     SELECT can_issue, reason, hint INTO status FROM @extschema@.snowflake_status;
@@ -229,5 +229,5 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.check_new_ids(pg_attribute, boolean) IS
+COMMENT ON FUNCTION snowflake_id_adopt.check_new_ids(pg_attribute, boolean) IS
     'Returns once this server can issue IDs above a key''s values, or fails';

@@ -1,10 +1,10 @@
 -- Adopting a table: what adoption does not change, and may break once values pass 32 bits
 
-CREATE FUNCTION snowflake_id_internal.adopt_doubts(relation regclass, column_name name)
+CREATE FUNCTION snowflake_id_adopt.adopt_doubts(relation regclass, column_name name)
 RETURNS SETOF text
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     -- What a partition has from its parent is named once, with the parent.
-    SELECT DISTINCT doubt FROM snowflake_id_internal.key_holders(relation, column_name), LATERAL (
+    SELECT DISTINCT doubt FROM snowflake_id_adopt.key_holders(relation, column_name), LATERAL (
         SELECT pg_describe_object(tableoid, oid, 0) FROM pg_constraint
         WHERE contype = 'c' AND conislocal AND conrelid = attrelid AND attnum = ANY (conkey)
         UNION ALL
@@ -28,35 +28,35 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     ) AS found (doubt)
     ORDER BY 1
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.adopt_doubts(regclass, name) IS
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_doubts(regclass, name) IS
     'What is kept as it is, but may have been written for small numbers';
 
-CREATE FUNCTION snowflake_id_internal.is_narrow(type oid) RETURNS boolean
+CREATE FUNCTION snowflake_id_adopt.is_narrow(type oid) RETURNS boolean
 LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT snowflake_id_internal.base_type(type) = ANY ('{smallint, integer, smallint[], integer[]}'::regtype[])
+    SELECT snowflake_id_adopt.base_type(type) = ANY ('{smallint, integer, smallint[], integer[]}'::regtype[])
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.is_narrow(oid) IS
+COMMENT ON FUNCTION snowflake_id_adopt.is_narrow(oid) IS
     'Whether a type holds integers of at most 32 bits';
 
-CREATE FUNCTION snowflake_id_internal.snake_case(words text) RETURNS text
+CREATE FUNCTION snowflake_id_adopt.snake_case(words text) RETURNS text
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT lower(regexp_replace(regexp_replace(words, '([a-z0-9])([A-Z])', '\1_\2', 'g'), '[ -]', '_', 'g'))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.snake_case(text) IS 'A name such as orderId, as order_id';
+COMMENT ON FUNCTION snowflake_id_adopt.snake_case(text) IS 'A name such as orderId, as order_id';
 
-CREATE FUNCTION snowflake_id_internal.column_risks(keys pg_attribute[], holders pg_attribute[])
+CREATE FUNCTION snowflake_id_adopt.column_risks(keys pg_attribute[], holders pg_attribute[])
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     WITH spelling (words) AS (
-        SELECT snowflake_id_internal.snake_case(attname) FROM unnest(holders) WHERE lower(attname) <> 'id'
+        SELECT snowflake_id_adopt.snake_case(attname) FROM unnest(holders) WHERE lower(attname) <> 'id'
         UNION
         -- orders.id is order_id elsewhere, and categories.id is category_id.
-        SELECT stem || '_' || snowflake_id_internal.snake_case(attname)
-        FROM unnest(keys) JOIN pg_class ON oid = attrelid, snowflake_id_internal.snake_case(relname) AS plural,
+        SELECT stem || '_' || snowflake_id_adopt.snake_case(attname)
+        FROM unnest(keys) JOIN pg_class ON oid = attrelid, snowflake_id_adopt.snake_case(relname) AS plural,
              unnest(ARRAY[plural, regexp_replace(plural, 's$', ''), regexp_replace(plural, 'es$', ''),
                           regexp_replace(plural, 'ies$', 'y')]) AS stem
     ), pattern AS (
-        SELECT '(^|_)(' || string_agg(replace(snowflake_id_internal.regex_literal(words), '_', '_?'), '|') || ')s?$' AS pattern
+        SELECT '(^|_)(' || string_agg(replace(snowflake_id_adopt.regex_literal(words), '_', '_?'), '|') || ')s?$' AS pattern
         FROM spelling
     ), candidate AS MATERIALIZED (
         SELECT attrelid, attnum, attname, atttypid, relname, relkind
@@ -73,61 +73,61 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
            CASE relkind WHEN 'f' THEN 'Make it bigint, here and in the other database.'
                         ELSE 'If it holds the key, make it bigint, or give it a foreign key before you adopt.' END
     FROM candidate, pattern
-    WHERE CASE WHEN snowflake_id_internal.snake_case(attname) ~ pattern OR relkind = 'f' AND EXISTS (
+    WHERE CASE WHEN snowflake_id_adopt.snake_case(attname) ~ pattern OR relkind = 'f' AND EXISTS (
                    SELECT FROM unnest(holders) AS holder JOIN pg_class AS own ON own.oid = holder.attrelid,
                                pg_foreign_table
                    WHERE ftrelid = candidate.attrelid AND holder.attname = candidate.attname
                      AND (own.relname = candidate.relname OR 'table_name=' || own.relname = ANY (ftoptions)))
-               THEN snowflake_id_internal.is_narrow(atttypid) END
+               THEN snowflake_id_adopt.is_narrow(atttypid) END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.column_risks(pg_attribute[], pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.column_risks(pg_attribute[], pg_attribute[]) IS
     'The narrow columns that seem to hold some keys, and have no foreign key';
 
 -- The SQL edition's file is no extension, so its functions are known by their schemas and names.
-CREATE FUNCTION snowflake_id_internal.user_functions() RETURNS TABLE (oid oid, body text)
+CREATE FUNCTION snowflake_id_adopt.user_functions() RETURNS TABLE (oid oid, body text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT pg_proc.oid, coalesce(pg_get_function_sqlbody(pg_proc.oid), prosrc)
     FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
-    WHERE nspname NOT IN ('pg_catalog', 'information_schema', 'snowflake_id_internal', 'snowflake_id_sql')
+    WHERE nspname NOT IN ('pg_catalog', 'information_schema', 'snowflake_id_internal', 'snowflake_id_sql', 'snowflake_id_adopt')
       AND NOT (pronamespace = (SELECT pronamespace FROM pg_proc WHERE oid = '@extschema@.snowflake_next'::regproc)
                AND proname ~ '^(snowflake_|uuid_v4_opaque|uuid_v7_|ulid_)')
       AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (pg_proc.tableoid, pg_proc.oid, 'e'))
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.user_functions() IS 'The functions that users wrote, with their text';
+COMMENT ON FUNCTION snowflake_id_adopt.user_functions() IS 'The functions that users wrote, with their text';
 
-CREATE FUNCTION snowflake_id_internal.sequence_risks(keys pg_attribute[])
+CREATE FUNCTION snowflake_id_adopt.sequence_risks(keys pg_attribute[])
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
     WITH used AS MATERIALIZED (
-        SELECT oid, relname FROM unnest(keys) AS key, snowflake_id_internal.column_sequence(key) JOIN pg_class ON oid = sequence
+        SELECT oid, relname FROM unnest(keys) AS key, snowflake_id_adopt.column_sequence(key) JOIN pg_class ON oid = sequence
     ), pattern AS (
-        SELECT '\m(curr|next|set)val\s*\([^)]*(?<!\w)(' || string_agg(snowflake_id_internal.regex_literal(name), '|') || ')(?!\w)'
+        SELECT '\m(curr|next|set)val\s*\([^)]*(?<!\w)(' || string_agg(snowflake_id_adopt.regex_literal(name), '|') || ')(?!\w)'
                || '|\mlastval\s*\(' AS pattern
         -- A table's name finds the calls that go through pg_get_serial_sequence.
         FROM (SELECT relname FROM used UNION SELECT relname FROM unnest(keys) JOIN pg_class ON oid = attrelid) AS names (name)
     )
     SELECT pg_describe_object(class, user_of, 0), 'It seems to take the key from its sequence, which the key will no longer use.',
            'Use the column''s default and RETURNING. If it only reads currval or lastval, keep_currval will do.'
-    FROM (SELECT 'pg_proc'::regclass::oid, oid FROM snowflake_id_internal.user_functions(), pattern WHERE body ~* pattern
+    FROM (SELECT 'pg_proc'::regclass::oid, oid FROM snowflake_id_adopt.user_functions(), pattern WHERE body ~* pattern
           UNION
           SELECT classid, objid FROM used JOIN pg_depend ON (refclassid, refobjid) = ('pg_class'::regclass, used.oid)
           WHERE classid = 'pg_rewrite'::regclass OR classid = 'pg_attrdef'::regclass AND EXISTS (
               SELECT FROM pg_attrdef JOIN pg_class ON pg_class.oid = adrelid WHERE pg_attrdef.oid = objid AND relkind = 'v')
     ) AS found (class, user_of)
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.sequence_risks(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_risks(pg_attribute[]) IS
     'The functions, views and rules that use the sequences of some keys';
 
-CREATE FUNCTION snowflake_id_internal.function_risks(holders pg_attribute[])
+CREATE FUNCTION snowflake_id_adopt.function_risks(holders pg_attribute[])
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    WITH dependent AS (SELECT * FROM snowflake_id_internal.dependents(holders, true)),
+    WITH dependent AS (SELECT * FROM snowflake_id_adopt.dependents(holders, true)),
     affected AS (
         SELECT oid, relname FROM pg_class
         WHERE oid IN (SELECT attrelid FROM unnest(holders) WHERE attinhcount = 0
                       UNION SELECT object FROM dependent WHERE kind IN ('view', 'materialized view'))
     ), pattern AS (
-        SELECT '(?<!\w)(' || string_agg(snowflake_id_internal.regex_literal(replace(relname, '"', '""')), '|') || ')(?!\w)' AS pattern
+        SELECT '(?<!\w)(' || string_agg(snowflake_id_adopt.regex_literal(replace(relname, '"', '""')), '|') || ')(?!\w)' AS pattern
         FROM affected
     ), called AS (
         SELECT tgfoid AS oid FROM pg_trigger WHERE tgrelid IN (SELECT attrelid FROM unnest(holders))
@@ -137,7 +137,7 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
             UNION SELECT tableoid, oid FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM affected))
     ), candidate AS MATERIALIZED (
         SELECT oid, proargtypes, proallargtypes, prorettype, body
-        FROM snowflake_id_internal.user_functions() JOIN pg_proc USING (oid)
+        FROM snowflake_id_adopt.user_functions() JOIN pg_proc USING (oid)
     ), involved AS MATERIALIZED (
         SELECT candidate.* FROM candidate, pattern WHERE body ~* pattern OR oid IN (SELECT oid FROM called)
     )
@@ -145,26 +145,26 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
            format('It works with a table that holds the key, and has smallint or integer in its %s.', places),
            'Use bigint wherever it handles the key.'
     FROM involved, concat_ws(' and ',
-        (SELECT 'arguments' FROM unnest(proargtypes) AS type WHERE snowflake_id_internal.is_narrow(type) LIMIT 1),
+        (SELECT 'arguments' FROM unnest(proargtypes) AS type WHERE snowflake_id_adopt.is_narrow(type) LIMIT 1),
         (SELECT 'result' FROM (SELECT prorettype UNION ALL (
             SELECT unnest(proallargtypes) EXCEPT ALL SELECT unnest(proargtypes))) AS results (type)
-         WHERE snowflake_id_internal.is_narrow(type) LIMIT 1),
+         WHERE snowflake_id_adopt.is_narrow(type) LIMIT 1),
         CASE WHEN body ~* '\m(smallint|integer|int|int2|int4)\M' THEN 'variables or casts' END) AS places
     WHERE places <> ''
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.function_risks(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.function_risks(pg_attribute[]) IS
     'The functions that work with the tables of some columns, and use narrow integers';
 
-CREATE FUNCTION snowflake_id_internal.expression_risks(holders pg_attribute[])
+CREATE FUNCTION snowflake_id_adopt.expression_risks(holders pg_attribute[])
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     WITH names AS (
-        SELECT '(?<!\w)(' || string_agg(DISTINCT snowflake_id_internal.regex_literal(quote_ident(attname)), '|') || ')' AS names
+        SELECT '(?<!\w)(' || string_agg(DISTINCT snowflake_id_adopt.regex_literal(quote_ident(attname)), '|') || ')' AS names
         FROM unnest(holders)
-    ), dependent AS MATERIALIZED (SELECT * FROM snowflake_id_internal.dependents(holders, true) WHERE NOT is_derived)
+    ), dependent AS MATERIALIZED (SELECT * FROM snowflake_id_adopt.dependents(holders, true) WHERE NOT is_derived)
     SELECT pg_describe_object(class, object, part), 'It casts or pads the key to a form that cannot hold 19 digits.',
            'Use bigint, numeric or text without a limit.'
-    FROM dependent, names, array_to_string(snowflake_id_internal.dependent_definition(class, object, kind), ' ') AS definition
+    FROM dependent, names, array_to_string(snowflake_id_adopt.dependent_definition(class, object, kind), ' ') AS definition
     WHERE definition ~ (names || '( [-+*] \w+)?\)+::(smallint|integer|real|double precision'
                               || '|(numeric|character|character varying)\((1[0-8]|\d)[,)])')
        OR definition ~ ('lpad\(\(+(\w+\.)?' || names || '\)::text, (1[0-8]|\d)\M')
@@ -177,32 +177,32 @@ LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE kind = 'table column'
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.expression_risks(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.expression_risks(pg_attribute[]) IS
     'The casts and generated columns that may not hold the values of some columns';
 
-CREATE FUNCTION snowflake_id_internal.publications(columns pg_attribute[])
+CREATE FUNCTION snowflake_id_adopt.publications(columns pg_attribute[])
 RETURNS TABLE (publication name, tables text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
     SELECT pubname, string_agg(DISTINCT oid::regclass::text, ', ')
     FROM pg_publication_tables JOIN pg_class ON relname = tablename AND relnamespace = to_regnamespace(quote_ident(schemaname))
     WHERE oid IN (SELECT attrelid FROM unnest(columns)) GROUP BY pubname
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.publications(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.publications(pg_attribute[]) IS
     'The publications that send the tables of some columns';
 
-CREATE FUNCTION snowflake_id_internal.key_risks(keys pg_attribute[]) RETURNS TABLE (object text, risk text, remedy text)
+CREATE FUNCTION snowflake_id_adopt.key_risks(keys pg_attribute[]) RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
 SET standard_conforming_strings = on AS $$
     SELECT DISTINCT found.* FROM (
-        SELECT ARRAY(SELECT holder FROM unnest(keys) AS key, snowflake_id_internal.key_holders(key.attrelid, key.attname) AS holder)
+        SELECT ARRAY(SELECT holder FROM unnest(keys) AS key, snowflake_id_adopt.key_holders(key.attrelid, key.attname) AS holder)
         OFFSET 0
     ) AS reached (holders), LATERAL (
-        SELECT * FROM snowflake_id_internal.column_risks(keys, holders)
-        UNION ALL SELECT * FROM snowflake_id_internal.function_risks(holders)
-        UNION ALL SELECT * FROM snowflake_id_internal.sequence_risks(keys)
-        UNION ALL SELECT * FROM snowflake_id_internal.expression_risks(holders)
+        SELECT * FROM snowflake_id_adopt.column_risks(keys, holders)
+        UNION ALL SELECT * FROM snowflake_id_adopt.function_risks(holders)
+        UNION ALL SELECT * FROM snowflake_id_adopt.sequence_risks(keys)
+        UNION ALL SELECT * FROM snowflake_id_adopt.expression_risks(holders)
         UNION ALL
-        SELECT snowflake_id_internal.adopt_doubts(attrelid, attname), 'It may have been written for small numbers.',
+        SELECT snowflake_id_adopt.adopt_doubts(attrelid, attname), 'It may have been written for small numbers.',
                'Check that it allows for 19 digits.'
         FROM unnest(keys)
         UNION ALL
@@ -213,39 +213,39 @@ SET standard_conforming_strings = on AS $$
         SELECT format('publication %I', publication),
                format('Its subscribers get the new values of %s, and stop if their columns are narrow.', tables),
                'Make the columns bigint on every subscriber first.'
-        FROM snowflake_id_internal.publications(holders)
+        FROM snowflake_id_adopt.publications(holders)
     ) AS found (object, risk, remedy)
     ORDER BY 1, 2
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.key_risks(pg_attribute[]) IS 'What may break once some keys pass 32 bits';
+COMMENT ON FUNCTION snowflake_id_adopt.key_risks(pg_attribute[]) IS 'What may break once some keys pass 32 bits';
 
-CREATE FUNCTION snowflake_id_internal.announce_risks(keys pg_attribute[]) RETURNS void
+CREATE FUNCTION snowflake_id_adopt.announce_risks(keys pg_attribute[]) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RAISE NOTICE 'snowflake_adopt_risks() lists what may break once values pass 32 bits; it finds %',
-        (SELECT count(*) FROM snowflake_id_internal.key_risks(keys));
+        (SELECT count(*) FROM snowflake_id_adopt.key_risks(keys));
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.announce_risks(pg_attribute[]) IS 'Points to snowflake_adopt_risks in a notice';
+COMMENT ON FUNCTION snowflake_id_adopt.announce_risks(pg_attribute[]) IS 'Points to snowflake_adopt_risks in a notice';
 
-CREATE FUNCTION snowflake_id_internal.announce_doubts(keys pg_attribute[]) RETURNS void
+CREATE FUNCTION snowflake_id_adopt.announce_doubts(keys pg_attribute[]) RETURNS void
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     doubts CONSTANT text := (
-        SELECT string_agg(DISTINCT doubt, ', ') FROM unnest(keys), snowflake_id_internal.adopt_doubts(attrelid, attname) AS doubt);
+        SELECT string_agg(DISTINCT doubt, ', ') FROM unnest(keys), snowflake_id_adopt.adopt_doubts(attrelid, attname) AS doubt);
 BEGIN
     IF doubts IS NOT NULL THEN
         RAISE NOTICE 'check that these allow for IDs of up to 19 digits: %', doubts;
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_internal.announce_doubts(pg_attribute[]) IS
+COMMENT ON FUNCTION snowflake_id_adopt.announce_doubts(pg_attribute[]) IS
     'Names the checks, bounds and indexes on some keys in a notice';
 
 CREATE FUNCTION snowflake_adopt_risks(relation regclass, column_name text)
 RETURNS TABLE (object text, risk text, remedy text)
 LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT * FROM snowflake_id_internal.key_risks(ARRAY[
-        snowflake_id_internal.find_column(relation, snowflake_id_internal.adopt_column(relation, column_name))])
+    SELECT * FROM snowflake_id_adopt.key_risks(ARRAY[
+        snowflake_id_adopt.find_column(relation, snowflake_id_adopt.adopt_column(relation, column_name))])
 $$;
 COMMENT ON FUNCTION snowflake_adopt_risks(regclass, text) IS 'What may break once a key passes 32 bits';

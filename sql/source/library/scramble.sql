@@ -11,6 +11,24 @@ CREATE FUNCTION snowflake_unscramble(id bigint, key text) RETURNS bigint
 COMMENT ON FUNCTION snowflake_unscramble(bigint, text) IS 'The ID behind a public form';
 REVOKE ALL ON FUNCTION snowflake_unscramble(bigint, text) FROM PUBLIC;
 
+CREATE FUNCTION snowflake_key_secret(name text) RETURNS bytea
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_key_secret_wrapper';
+COMMENT ON FUNCTION snowflake_key_secret(text) IS 'A key''s secret, which only the keys'' owner may read';
+REVOKE ALL ON FUNCTION snowflake_key_secret(text) FROM PUBLIC;
+
+CREATE FUNCTION snowflake_id_internal.store_key(name text, secret bytea) RETURNS boolean
+    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'store_key_wrapper';
+COMMENT ON FUNCTION snowflake_id_internal.store_key(text, bytea) IS 'Stores a key; false if one of that name is there';
+
+CREATE FUNCTION snowflake_id_internal.protect_keys() RETURNS bigint
+    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'protect_keys_wrapper';
+COMMENT ON FUNCTION snowflake_id_internal.protect_keys() IS 'Wraps the secrets that are stored bare, and counts them';
+
+CREATE FUNCTION snowflake_id_internal.wrap_secret(name text, stored bytea, wrapping_key bytea) RETURNS bytea
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'wrap_secret_wrapper';
+COMMENT ON FUNCTION snowflake_id_internal.wrap_secret(text, bytea, bytea) IS 'A stored secret, wrapped if it was bare';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.wrap_secret(text, bytea, bytea) TO PUBLIC;
+
 CREATE FUNCTION snowflake_id_internal.random_secret() RETURNS bytea
     LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'random_secret_wrapper';
 COMMENT ON FUNCTION snowflake_id_internal.random_secret() IS 'A new secret for a key';

@@ -1,5 +1,9 @@
 -- IDs as text
 
+CREATE FUNCTION snowflake_from_decimal(encoded text) RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_from_decimal_wrapper';
+COMMENT ON FUNCTION snowflake_from_decimal(text) IS 'An ID from decimal digits, as people paste them';
+
 CREATE FUNCTION snowflake_to_base62(id bigint) RETURNS text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_to_base62_wrapper';
 COMMENT ON FUNCTION snowflake_to_base62(bigint) IS 'An ID as 11 digits of base 62';

@@ -3,6 +3,20 @@
 -- The first step from the SQL edition's file to the native edition: its objects become the
 -- extension's. They keep their OIDs, so no default, view or index has to change.
 
+DO $$
+BEGIN
+    IF NOT EXISTS (
+        SELECT FROM pg_catalog.pg_proc
+        WHERE oid OPERATOR(pg_catalog.=) pg_catalog.to_regprocedure('snowflake_id_sql.version()')::pg_catalog.oid
+          AND pg_catalog.strpos(prosrc, '''@version@'''::pg_catalog.text) OPERATOR(pg_catalog.>) 0)
+    THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'cannot move to the native edition: this database lacks version @version@ of the SQL edition''s file',
+            HINT = 'Run that file first.';
+    END IF;
+END
+$$;
+
 \members
 ALTER EXTENSION snowflake_id ADD VIEW snowflake_id_sql.gate;
 

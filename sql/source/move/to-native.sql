@@ -2,6 +2,8 @@
 
 -- From the SQL edition to the native edition. Each function is replaced under its old OID.
 
+\ir check-additions.sql
+
 \replacements
 
 DO $$
@@ -12,6 +14,9 @@ DECLARE
     old_owner regrole;
     last bigint;
     allowance interval;
+    closed_to_public CONSTANT text[] := ARRAY[
+\closed
+    ];
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     SELECT * INTO status FROM snowflake_id_internal.status();
@@ -77,6 +82,19 @@ BEGIN
             @extschema@.snowflake_advance(bigint), @extschema@.snowflake_accept_layout(),
             @extschema@.snowflake_repair(), @extschema@.snowflake_confirm_number() TO %s$sql$, old_owner);
     END IF;
+
+    -- The users' own grants and revocations have been recorded as the extension's, which dumps leave out.
+    UPDATE pg_init_privs SET initprivs = CASE WHEN objoid <> ALL (closed_to_public::regprocedure[]) THEN acldefault('f', proowner)
+        ELSE ARRAY(SELECT item FROM unnest(initprivs) AS item, aclexplode(ARRAY[item]) WHERE grantee IN (proowner, old_owner)) END
+    FROM pg_proc JOIN pg_depend ON (classid, objid, deptype) = (pg_proc.tableoid, pg_proc.oid, 'e')
+    JOIN pg_extension ON pg_extension.oid = refobjid AND extname = 'snowflake_id' AND pronamespace = extnamespace
+    WHERE (classoid, objoid) = (classid, objid);
+    UPDATE pg_init_privs SET initprivs = acldefault('r', relowner) || makeaclitem(0, relowner, 'SELECT', false)
+    FROM pg_class JOIN pg_depend ON (classid, objid, deptype) = (pg_class.tableoid, pg_class.oid, 'e')
+    JOIN pg_extension ON pg_extension.oid = refobjid AND extname = 'snowflake_id'
+    WHERE (classoid, objoid, pg_init_privs.objsubid) = (classid, objid, 0) AND relkind = 'v';
+
+    PERFORM snowflake_id_internal.protect_keys();
     PERFORM set_config('search_path', callers_path, true);
 END
 $$;

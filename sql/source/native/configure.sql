@@ -17,7 +17,7 @@ DECLARE
 BEGIN
     SELECT * INTO status FROM snowflake_id_internal.status();
     SELECT 'snowflake_id.' || name INTO differing FROM (
-        SELECT name, lower(btrim(current_setting('snowflake_id.' || name, true)))
+        SELECT name, lower(btrim(snowflake_id_internal.as_ascii(current_setting('snowflake_id.' || name, true))))
         FROM unnest('{machine, region, layout, max_clock_wait, max_clock_lead, on_copy}'::text[]) AS name
     ) AS settings (name, value)
     WHERE CASE name
@@ -31,7 +31,8 @@ BEGIN
             ELSE EXISTS (SELECT FROM unnest(probes || @extschema@.snowflake_ceil(never, layout)) AS id
                          WHERE @extschema@.snowflake_decode(id, layout) <> @extschema@.snowflake_decode(id, status.layout))
             END
-        WHEN 'on_copy' THEN on_copy IS NOT NULL AND lower(btrim(on_copy)) IS DISTINCT FROM value
+        WHEN 'on_copy' THEN on_copy IS NOT NULL
+            AND lower(btrim(snowflake_id_internal.as_ascii(on_copy))) IS DISTINCT FROM value
         -- A bare number counts milliseconds.
         WHEN 'max_clock_wait' THEN max_clock_wait IS NOT NULL
             AND max_clock_wait IS DISTINCT FROM regexp_replace(value, '^([0-9]+)$', '\1 ms')::interval

@@ -19,16 +19,13 @@ BEGIN
                 @extschema@.snowflake_advance(bigint), @extschema@.snowflake_accept_layout(),
                 @extschema@.snowflake_repair(),
                 @extschema@.snowflake_configure(integer, integer, text, interval, interval, text),
-                @extschema@.snowflake_scramble(bigint, text), @extschema@.snowflake_unscramble(bigint, text)
+                @extschema@.snowflake_scramble(bigint, text), @extschema@.snowflake_unscramble(bigint, text),
+                @extschema@.snowflake_key_create(text, bytea), @extschema@.snowflake_key_secret(text)
                 TO %1$s WITH GRANT OPTION;
 
-            -- The keys' table must be the owner's, to be dumped and restored. Whoever owns a table
-            -- can put a trigger on it, so the function that writes there must not run as a superuser.
+            -- The owner's dump makes the keys' table here. So every call of a function in this schema
+            -- must have the exact types, or that role could add a closer match.
             GRANT CREATE ON SCHEMA snowflake_id_internal TO %1$s;
-            ALTER FUNCTION @extschema@.snowflake_key_create(text, bytea) OWNER TO %1$s;
-            REVOKE ALL ON FUNCTION @extschema@.snowflake_key_create(text, bytea) FROM PUBLIC;
-            GRANT EXECUTE ON FUNCTION snowflake_id_internal.mask_secret(bytea) TO %1$s;
-            GRANT UPDATE ON @extschema@.snowflake_backends TO %1$s;
         $sql$, owner);
     END IF;
     PERFORM set_config('search_path', callers_path, true);

@@ -35,10 +35,12 @@ SET standard_conforming_strings = on AS $$
 DECLARE
     old jsonb;
     new jsonb := jsonb_strip_nulls(jsonb_build_object(
-        'machine', machine, 'region', region, 'layout', layout, 'on_copy', lower(btrim(on_copy) COLLATE "C"),
+        'machine', machine, 'region', region, 'layout', layout,
+        'on_copy', lower(btrim(snowflake_id_internal.as_ascii(on_copy)) COLLATE "C"),
         'max_clock_wait', ceil(extract(epoch FROM max_clock_wait) * 1000),
         'max_clock_lead', ceil(extract(epoch FROM max_clock_lead) * 1000)));
     chosen snowflake_id_sql.layout;
+    misfit snowflake_id_sql.refusal;
     is_new_number boolean;
 BEGIN
     PERFORM snowflake_id_sql.await_turn('@extschema@.snowflake_configure(integer, integer, text, interval, interval, text)');
@@ -50,7 +52,7 @@ BEGIN
     ELSIF least(max_clock_wait, max_clock_lead) < '0' OR greatest(max_clock_wait, max_clock_lead) > '3650 days' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'max_clock_wait and max_clock_lead must be from 0 to 3650 days',
             HINT = 'Give an interval such as ''5 s'', or leave it out.';
-    ELSIF layout ~* 'epoch\s*[:=]\s*[+-]?0*[1-9][0-9]{8,9}(\s|,|$)'
+    ELSIF snowflake_id_internal.as_ascii(layout) ~* 'epoch\s*[:=]\s*[+-]?0*[1-9][0-9]{8,9}(\s|,|$)'
         AND snowflake_id_sql.stored_layout() IS DISTINCT FROM chosen
     THEN
         RAISE invalid_parameter_value USING MESSAGE = 'the epoch looks like Unix seconds',
@@ -59,13 +61,11 @@ BEGIN
             HINT = 'Write the epoch as a date.';
     END IF;
     new := old || new || jsonb_build_object('layout', snowflake_id_sql.layout_text(chosen));
-    BEGIN
-        PERFORM snowflake_id_sql.node_bits('{"machine": 0}' || new, chosen);
-    EXCEPTION WHEN object_not_in_prerequisite_state THEN
+    misfit := snowflake_id_sql.number_refusal('{"machine": 0}' || new, chosen);
+    IF misfit.code IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = 'the node number does not fit the layout',
-            DETAIL = format('It has room for regions 0 to %s and machines 0 to %s.', chosen.region_max, chosen.machine_max),
-            HINT = 'Choose numbers in those ranges, or a layout with wider fields.';
-    END;
+            DETAIL = misfit.detail, HINT = 'Choose numbers in those ranges, or a layout with wider fields.';
+    END IF;
 
     -- A copy that runs the original's migration again has confirmed nothing.
     is_new_number := (new ->> 'machine', new ->> 'region') IS DISTINCT FROM (old ->> 'machine', old ->> 'region');

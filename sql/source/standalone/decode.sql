@@ -78,7 +78,8 @@ $$;
 CREATE FUNCTION snowflake_id_sql.is_valid(id text, layout snowflake_id_sql.layout) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    value CONSTANT numeric := substring(btrim(id, E' \t\n\f\r') COLLATE "C" FROM '^0*([0-9]{1,19})$')::numeric;
+    value CONSTANT numeric :=
+        substring(snowflake_id_internal.as_ascii(id) COLLATE "C" FROM '^ *0*([0-9]{1,19}) *$')::numeric;
 BEGIN
     IF value IS NULL OR value > layout.highest_id THEN
         RETURN false;

@@ -1,15 +1,18 @@
--- snowflake_id in plain SQL, for PostgreSQL 14 to 18. Run this file as the database's owner, and
+-- snowflake_id @version@ in plain SQL, for PostgreSQL 14 to 18. Run this file as the database's owner, and
 -- then give the database a number that no other database or server uses:
 --
 --     SELECT snowflake_configure(machine => 5);
 --
 -- The functions go into the first schema on the search path. Running the file again keeps the
--- state. It is one statement, so it takes effect whole or not at all.
+-- state. It is one statement, so it takes effect whole or not at all. snowflake_uninstall() removes it.
+--
+-- Some drivers take each question mark for a parameter, so the script spells it @question_mark@.
 DO $file$
 DECLARE
     callers_path CONSTANT text := pg_catalog.current_setting('search_path');
     callers_messages CONSTANT text := pg_catalog.current_setting('client_min_messages');
     callers_strings CONSTANT text := pg_catalog.current_setting('standard_conforming_strings');
+    installed text;
     detail text;
     hint text;
     target name := pg_catalog.current_schema();
@@ -17,6 +20,7 @@ DECLARE
 
 \ir ../state.sql
 \ir parts.sql
+\ir drop-old-helpers.sql
 
 $script$;
 BEGIN
@@ -24,6 +28,17 @@ BEGIN
     IF EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake_id') THEN
         RAISE duplicate_object USING MESSAGE = 'this database already has snowflake_id as an extension',
             HINT = 'It has all the functions of this file. Use ALTER EXTENSION to update it.';
+    END IF;
+    IF to_regprocedure('snowflake_id_sql.version()') IS NOT NULL THEN
+        installed := snowflake_id_sql.version();
+    ELSIF to_regclass('snowflake_id_sql.gate') IS NOT NULL THEN
+        installed := '0.2.0';
+    END IF;
+    IF string_to_array(installed, '.')::integer[] > string_to_array('@version@', '.')::integer[] THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('snowflake_id %s is installed, and this file is the older @version@', installed),
+            DETAIL = 'The file of snowflake_id has changed nothing.',
+            HINT = format('Leave the file out, or run that of version %s or later.', installed);
     END IF;
     -- An earlier run has chosen the schema.
     target := coalesce((
@@ -38,10 +53,14 @@ BEGIN
             HINT = 'Put a schema first whose name has no quote, dollar sign or backslash.';
     END IF;
 
-    -- On the first run, a function of the same name is somebody's own, and must not be replaced.
-    IF to_regclass('snowflake_id_sql.gate') IS NULL THEN
+    -- A function that no earlier run has made is somebody's own, and must not be replaced.
+    IF installed IS NULL THEN
         script := replace(script, E'\nCREATE OR REPLACE ', E'\nCREATE ');
+    ELSIF installed = '0.2.0' THEN
+        script := regexp_replace(
+            script, 'CREATE OR REPLACE (FUNCTION snowflake_(uninstall|key_secret|from_decimal)[(])', E'CREATE \\1', 'g');
     END IF;
+    script := replace(script, '@question_mark@', chr(63));
 
     PERFORM set_config('client_min_messages', 'warning', true);
     PERFORM set_config('standard_conforming_strings', 'on', true);

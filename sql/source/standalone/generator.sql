@@ -150,11 +150,12 @@ $$;
 COMMENT ON FUNCTION snowflake_id_sql.take() IS 'A new ID by way of the gate, or NULL after a wait';
 
 -- Only this session's currval of the two sequences is ever read. A call that failed may not have
--- stepped counter yet.
+-- stepped counter yet. lastval reads the sequence that was stepped last, so an ID steps noted_id.
 CREATE FUNCTION snowflake_id_sql.note_last(id bigint) RETURNS void
 LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
     SELECT setval('snowflake_id_sql.noted_counter',
                   CASE WHEN id < 0 THEN nextval('snowflake_id_sql.counter') ELSE currval('snowflake_id_sql.counter') END),
+           CASE WHEN id >= 0 THEN nextval('snowflake_id_sql.noted_id') END,
            setval('snowflake_id_sql.noted_id', id)
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.note_last(bigint) IS

@@ -56,21 +56,23 @@ $$;
 COMMENT ON FUNCTION snowflake_id_sql.can_pass(bigint, snowflake_id_sql.layout, jsonb) IS
     'Whether IDs can go on in a later tick, at once or after an allowed wait';
 
-CREATE FUNCTION snowflake_id_sql.refuse_clock(behind text, wait_millis numeric) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RAISE system_error USING MESSAGE = 'could not generate an ID: the clock is behind ' || behind,
-        DETAIL = format('The clock reads %s, which is %s s behind.', clock_timestamp(), round(wait_millis / 1000, 3)),
-        HINT = 'Correct the clock, or call snowflake_configure with an unused machine or a higher max_clock_lead. '
-            'If a script has set horizon_floor, set it back and call snowflake_repair().';
-END
+CREATE FUNCTION snowflake_id_sql.clock_refusal(behind text, wait_millis numeric) RETURNS snowflake_id_sql.refusal
+LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'system_error', 'the clock is behind ' || behind,
+        format('The clock reads %s, which is %s s behind.', clock_timestamp(), round(wait_millis / 1000, 3)),
+        'Correct the clock, or call snowflake_configure with an unused machine or a higher max_clock_lead. '
+            'If a script has set horizon_floor, set it back and call snowflake_repair().'
 $$;
-COMMENT ON FUNCTION snowflake_id_sql.refuse_clock(text, numeric) IS 'Says that the clock is too far behind';
+COMMENT ON FUNCTION snowflake_id_sql.clock_refusal(text, numeric) IS 'Says that the clock is too far behind';
 
--- It changes nothing, so that snowflake_status can ask too.
-CREATE FUNCTION snowflake_id_sql.examine(
-    settings jsonb, layout snowflake_id_sql.layout, OUT node bigint, OUT is_damaged boolean,
-    OUT place integer, OUT floor bigint, OUT own bigint, OUT bound bigint, OUT wait_millis numeric
+CREATE FUNCTION snowflake_id_sql.refuse_clock(behind text, wait_millis numeric) RETURNS void
+LANGUAGE sql VOLATILE AS $$ SELECT snowflake_id_sql.refuse(snowflake_id_sql.clock_refusal(behind, wait_millis)) $$;
+COMMENT ON FUNCTION snowflake_id_sql.refuse_clock(text, numeric) IS 'Raises that refusal';
+
+-- It changes nothing and raises nothing, so that snowflake_status can ask too.
+CREATE FUNCTION snowflake_id_sql.assess(
+    settings jsonb, layout snowflake_id_sql.layout, OUT refusal snowflake_id_sql.refusal, OUT node bigint,
+    OUT is_damaged boolean, OUT place integer, OUT floor bigint, OUT own bigint, OUT bound bigint, OUT wait_millis numeric
 ) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     stored CONSTANT snowflake_id_sql.layout := snowflake_id_sql.stored_layout();
@@ -80,26 +82,31 @@ DECLARE
     sequence_bits bigint;
     highest bigint;
 BEGIN
-    node := snowflake_id_sql.node_bits(settings, layout);
-    IF stored.shape <> layout.shape OR stored.epoch_millis <> layout.epoch_millis THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'cannot generate an ID: this database has issued IDs under another layout',
-            DETAIL = format('The database''s layout is "%s", and the configured one is "%s".',
-                            snowflake_id_sql.layout_text(stored), snowflake_id_sql.layout_text(layout)),
-            HINT = 'Give the database''s layout to snowflake_configure, or call snowflake_accept_layout().';
+    refusal := snowflake_id_sql.number_refusal(settings, layout);
+    IF refusal.code IS NOT NULL THEN
+        RETURN;
+    ELSIF stored.shape <> layout.shape OR stored.epoch_millis <> layout.epoch_millis THEN
+        refusal := ROW('object_not_in_prerequisite_state', 'this database has issued IDs under another layout',
+            format('The database''s layout is "%s", and the configured one is "%s".',
+                   snowflake_id_sql.layout_text(stored), snowflake_id_sql.layout_text(layout)),
+            'Give the database''s layout to snowflake_configure, or call snowflake_accept_layout().');
     ELSIF settings ->> 'on_copy' = 'refuse' AND snowflake_id_internal.number_in_doubt() THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'cannot generate an ID: the node number may be in use by another server or database',
-            HINT = 'Call snowflake_configure with an unused machine, or snowflake_confirm_number() if nothing else uses this one.';
+        refusal := ROW('object_not_in_prerequisite_state', 'the node number may be in use by another server or database',
+            'The number was not configured in this database, which may be a copy.',
+            'Call snowflake_configure with an unused machine, or snowflake_confirm_number() if nothing else uses this one.');
     ELSIF clock < layout.epoch_millis * 1000 THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'cannot generate an ID: the layout''s epoch is in the future',
-            HINT = 'Correct the clock, or give snowflake_configure a layout with an earlier epoch.';
+        refusal := ROW('object_not_in_prerequisite_state', 'the layout''s epoch is in the future',
+            format('The epoch is %s.', snowflake_id_sql.start_of(0, layout)),
+            'Correct the clock, or give snowflake_configure a layout with an earlier epoch.');
     ELSIF greatest(snowflake_id_sql.tick_at(clock, layout) - 1, last >> layout.time_shift) >= layout.last_tick THEN
-        RAISE sequence_generator_limit_exceeded USING
-            MESSAGE = 'cannot generate an ID: the layout''s time is used up',
-            HINT = 'Correct the clock if it is wrong. Otherwise choose a layout that lasts longer.';
+        refusal := ROW('sequence_generator_limit_exceeded', 'the layout''s time is used up',
+            format('The layout has no IDs from %s on.', snowflake_id_sql.start_of(layout.last_tick + 1, layout)),
+            'Correct the clock if it is wrong. Otherwise choose a layout that lasts longer.');
     END IF;
+    IF refusal.code IS NOT NULL THEN
+        RETURN;
+    END IF;
+    node := ((settings ->> 'region')::bigint << layout.region_shift) | ((settings ->> 'machine')::bigint << layout.machine_shift);
 
     -- A horizon is the last ID of its tick and node number. Any other value was set by a script.
     sequence_bits := layout.sequence_max << layout.sequence_shift;
@@ -112,9 +119,10 @@ BEGIN
         OR stored IS NULL AND pg_sequence_last_value('snowflake_id_internal.layout_shape') IS NOT NULL;
     IF is_damaged THEN
         IF NOT snowflake_id_sql.can_pass(highest, layout, settings) THEN
-            RAISE data_corrupted USING MESSAGE = 'cannot generate an ID: the sequences of snowflake_id were changed',
-                DETAIL = format('New IDs would not lie above %s.', highest),
-                HINT = 'Set the sequences in snowflake_id_internal back, and call snowflake_repair().';
+            refusal := ROW('data_corrupted', 'the sequences of snowflake_id were changed',
+                format('New IDs would not lie above %s.', highest),
+                'Set the sequences in snowflake_id_internal back, and call snowflake_repair().');
+            RETURN;
         END IF;
         -- A damaged value may once have been any number's horizon, so the highest binds all.
         floor := highest;
@@ -131,8 +139,9 @@ BEGIN
     bound := greatest(floor, -1,
         CASE WHEN last IS NULL OR own IS DISTINCT FROM pg_sequence_last_value('snowflake_id_sql.permit') THEN own END);
     IF NOT snowflake_id_sql.can_pass(bound, layout, settings) THEN
-        PERFORM snowflake_id_sql.refuse_clock('the horizon of IDs that may have been issued',
+        refusal := snowflake_id_sql.clock_refusal('the horizon of IDs that may have been issued',
             snowflake_id_sql.wait_for(bound >> layout.time_shift, layout, settings));
+        RETURN;
     END IF;
     wait_millis := snowflake_id_sql.wait_for((bound >> layout.time_shift) + 1, layout, settings);
 
@@ -142,7 +151,7 @@ BEGIN
               layout.last_tick) << layout.time_shift END);
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_sql.examine(jsonb, snowflake_id_sql.layout) IS
+COMMENT ON FUNCTION snowflake_id_sql.assess(jsonb, snowflake_id_sql.layout) IS
     'What the next ID must lie above, or the reason why there is none';
 
 -- A crash or a standby may see any prefix of these writes. So the floor rises before the layout
@@ -172,7 +181,8 @@ DECLARE
     tick bigint;
     permit bigint;
 BEGIN
-    SELECT * INTO found_now FROM snowflake_id_sql.examine(settings, layout);
+    SELECT * INTO found_now FROM snowflake_id_sql.assess(settings, layout);
+    PERFORM snowflake_id_sql.refuse(found_now.refusal);
     IF found_now.wait_millis > 0 THEN
         RETURN found_now.wait_millis;
     END IF;

@@ -10,14 +10,15 @@ DECLARE
         '^(\d{4}|\+\d{6})(-?)(\d\d)\2(\d\d)'
         '(?:[t ]([01]\d|2[0-3])(?:(:?)([0-5]\d)(?:\6([0-5]\d|60)(\.\d{1,9})?)?)?'
         '(?:z|([+-])([01]\d|2[0-5])(?:(:?)([0-5]\d)(?:\12([0-5]\d))?)?)?)?$');
+    day date;
     days integer;
     millis numeric;
 BEGIN
-    BEGIN
-        days := make_date(part[1]::integer, part[3]::integer, part[4]::integer) - date '1970-01-01';
-    EXCEPTION WHEN datetime_field_overflow THEN
-        days := NULL;
-    END;
+    -- make_date would raise an error for a day that does not exist, and a parallel plan cannot catch one.
+    IF part[1]::integer > 0 AND part[3]::integer BETWEEN 1 AND 12 THEN
+        day := make_date(part[1]::integer, part[3]::integer, 1) + (part[4]::integer - 1);
+        days := CASE WHEN extract(month FROM day) = part[3]::integer THEN day - date '1970-01-01' END;
+    END IF;
     IF value ~ '^[+-]?\d+$' THEN
         -- 20260601 could be either a date or a number.
         RETURN CASE WHEN days IS NULL OR length(value) <> 8 THEN value::numeric END;
@@ -60,17 +61,7 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.parse_duration(text) IS 'A duration in milliseconds, else NULL';
 
-CREATE FUNCTION snowflake_id_sql.refuse_layout(detail text) RETURNS void
-LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
-BEGIN
-    RAISE invalid_parameter_value USING MESSAGE = 'invalid layout', DETAIL = detail,
-        HINT = 'Write fields from high to low, as in "time:41 machine:10 sequence:12 epoch=2026-06-01", or '
-            'begin with a preset: default, js53, twitter, discord, instagram, sonyflake, mastodon, tsid, pgedge, snowid.';
-END
-$$;
-COMMENT ON FUNCTION snowflake_id_sql.refuse_layout(text) IS 'Says why a text is not a layout';
-
-CREATE FUNCTION snowflake_id_sql.parse_layout(given text) RETURNS snowflake_id_sql.layout
+CREATE FUNCTION snowflake_id_sql.read_layout(given text, OUT layout snowflake_id_sql.layout, OUT problem text)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET standard_conforming_strings = on AS $$
 DECLARE
@@ -85,7 +76,7 @@ DECLARE
         "tsid": "time:42 machine:10 sequence:12 epoch=1577836800000",
         "pgedge": "time:41 machine:10 sequence:12 epoch=1672531200000",
         "snowid": "time:42 machine:10 sequence:12 epoch=1704067200000"}'::jsonb;
-    line text COLLATE "C" := given;
+    line text COLLATE "C" := snowflake_id_internal.as_ascii(given);
     preset text;
     base snowflake_id_sql.layout;
     item text;
@@ -96,14 +87,16 @@ DECLARE
     fields integer := 0;
     epoch_millis numeric;
     tick_millis numeric;
-    layout snowflake_id_sql.layout;
 BEGIN
-    IF octet_length(line) > 256 OR line ~ '[^\x01-\x7f]' THEN
-        PERFORM snowflake_id_sql.refuse_layout('A layout has at most 256 bytes, all of them ASCII.');
+    IF length(line) > 256 OR strpos(line, '<U+') > 0 THEN
+        problem := format('A layout has at most 256 characters, all of them ASCII. This one is %s.',
+                          snowflake_id_internal.excerpt(given));
+        RETURN;
     END IF;
     line := btrim(regexp_replace(lower(line), '[,\s]+', ' ', 'g'));
     IF line = '' THEN
-        PERFORM snowflake_id_sql.refuse_layout('The layout is empty.');
+        problem := 'The layout is empty.';
+        RETURN;
     END IF;
     preset := presets ->> split_part(line, ' ', 1);
     IF preset IS NOT NULL THEN
@@ -115,51 +108,67 @@ BEGIN
         key := substring(item FROM '^([a-z_]+) ?[:=]');
         value := btrim(substring(item FROM '[:=](.*)'));
         IF key = ANY (seen) THEN
-            PERFORM snowflake_id_sql.refuse_layout(format('%s is given twice.', to_json(key)));
+            problem := format('%s is given twice.', to_json(key));
         ELSIF key = 'epoch' THEN
             epoch_millis := snowflake_id_sql.parse_epoch(value);
             IF (epoch_millis BETWEEN -62135596800000 AND 253402127998999) IS NOT TRUE THEN
-                PERFORM snowflake_id_sql.refuse_layout(format(
+                problem := format(
                     '%s is not an epoch. Write a date, an instant or Unix milliseconds, in the years 1 to 9999.',
-                    to_json(value)));
+                    to_json(value));
             END IF;
         ELSIF key = 'tick' THEN
             tick_millis := snowflake_id_sql.parse_duration(value);
             IF (tick_millis BETWEEN 1 AND 1000 AND tick_millis = trunc(tick_millis)) IS NOT TRUE THEN
-                PERFORM snowflake_id_sql.refuse_layout('The tick must be whole milliseconds, from 1ms to 1s.');
+                problem := 'The tick must be whole milliseconds, from 1ms to 1s.';
             END IF;
         ELSIF (key IN ('time', 'region', 'machine', 'sequence')) IS NOT TRUE THEN
-            PERFORM snowflake_id_sql.refuse_layout(format('%s is not a preset, a field or an option.',
-                to_json(coalesce(key, split_part(item, ' ', 1)))));
+            problem := format('%s is not a preset, a field or an option.',
+                to_json(coalesce(key, split_part(item, ' ', 1))));
         ELSIF preset IS NOT NULL THEN
-            PERFORM snowflake_id_sql.refuse_layout('Only epoch and tick may follow a preset.');
+            problem := 'Only epoch and tick may follow a preset.';
         ELSIF value !~ '^\+?\d+$' THEN
-            PERFORM snowflake_id_sql.refuse_layout(format('%s is not a number of bits.', to_json(value)));
+            problem := format('%s is not a number of bits.', to_json(value));
         ELSIF key = 'time' THEN
             shape := 1 | (least(value::numeric, 255)::bigint << 8);
         ELSIF shape IS NULL THEN
-            PERFORM snowflake_id_sql.refuse_layout('The first field must be time.');
+            problem := 'The first field must be time.';
         ELSIF value::numeric > 31 THEN
-            PERFORM snowflake_id_sql.refuse_layout(format('The %s field is wider than 31 bits.', key));
+            problem := format('The %s field is wider than 31 bits.', key);
         ELSIF value::numeric > 0 THEN
             shape := shape | (((array_position('{region, machine, sequence}'::text[], key) - 1) * 32
                                + value::bigint) << (16 + 8 * fields));
             fields := fields + 1;
         END IF;
+        IF problem IS NOT NULL THEN
+            RETURN;
+        END IF;
         seen := seen || key;
     END LOOP;
 
     IF shape IS NULL THEN
-        base := snowflake_id_sql.parse_layout(coalesce(preset, presets ->> 'default'));
+        base := (snowflake_id_sql.read_layout(coalesce(preset, presets ->> 'default'))).layout;
         shape := base.shape & ((1::bigint << 40) - 1);
     END IF;
     layout := snowflake_id_sql.unpack(shape | (coalesce(tick_millis::bigint, base.tick_millis, 1) << 40),
                                       coalesce(epoch_millis::bigint, base.epoch_millis, 1577836800000));
     IF layout IS NULL THEN
-        PERFORM snowflake_id_sql.refuse_layout(
-            'The widths may add up to 64 bits, and the time field needs at least one besides the sign.');
+        problem := 'The widths may add up to 64 bits, and the time field needs at least one besides the sign.';
     END IF;
-    RETURN layout;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_sql.read_layout(text) IS 'The layout that a text names, or what is wrong with it';
+
+CREATE FUNCTION snowflake_id_sql.parse_layout(given text) RETURNS snowflake_id_sql.layout
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parsed CONSTANT record := snowflake_id_sql.read_layout(given);
+BEGIN
+    IF parsed.problem IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'invalid layout', DETAIL = parsed.problem,
+            HINT = 'Write fields from high to low, as in "time:41 machine:10 sequence:12 epoch=2026-06-01", or '
+                'begin with a preset: default, js53, twitter, discord, instagram, sonyflake, mastodon, tsid, pgedge, snowid.';
+    END IF;
+    RETURN parsed.layout;
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.parse_layout(text) IS 'The layout that a text names';

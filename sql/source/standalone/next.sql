@@ -1,4 +1,7 @@
 -- The other ways to take IDs
+--
+-- No body names a public function. A role that reaches these through a default or a view needs no right
+-- on their schema, and a name would be looked up with that role's rights.
 
 CREATE FUNCTION snowflake_id_sql.check_count(n bigint) RETURNS bigint
 LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -14,12 +17,13 @@ COMMENT ON FUNCTION snowflake_id_sql.check_count(bigint) IS 'The size of a batch
 
 CREATE FUNCTION snowflake_next_batch(n bigint) RETURNS SETOF bigint
 LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE AS $$
-    SELECT @extschema@.snowflake_next()
+    SELECT snowflake_id_sql.next_id()
     FROM (SELECT pg_catalog.generate_series(1::bigint, snowflake_id_sql.check_count(n))) AS numbers
 $$;
 
+-- Like currval, it keeps a plan from being parallel: only an error tells that a sequence has no value.
 CREATE FUNCTION snowflake_id_sql.last_taken() RETURNS bigint
-LANGUAGE plpgsql VOLATILE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     id bigint;
 BEGIN
@@ -44,12 +48,12 @@ $$;
 COMMENT ON FUNCTION snowflake_id_sql.last_taken() IS 'The last ID of this session';
 
 CREATE FUNCTION snowflake_last() RETURNS bigint
-LANGUAGE sql VOLATILE STRICT PARALLEL RESTRICTED RETURN snowflake_id_sql.last_taken();
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN snowflake_id_sql.last_taken();
 
 CREATE FUNCTION snowflake_id_sql.next_into(sequence regclass) RETURNS bigint
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    id CONSTANT bigint := @extschema@.snowflake_next();
+    id CONSTANT bigint := snowflake_id_sql.next_id();
     max CONSTANT bigint := (SELECT seqmax FROM pg_sequence WHERE seqrelid = sequence);
 BEGIN
     IF max < id THEN

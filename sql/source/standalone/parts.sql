@@ -1,4 +1,6 @@
 \ir state.sql
+\ir version.sql
+\ir refusal.sql
 \ir layout.sql
 \ir layout-text.sql
 \ir settings.sql
@@ -12,4 +14,5 @@
 \ir administration.sql
 \ir status.sql
 \shared
+\ir uninstall.sql
 \ir grants.sql

@@ -30,8 +30,8 @@ BEGIN
     IF NOT snowflake_id_sql.settings() ? 'machine' AND has_table_privilege('pg_file_settings', 'SELECT')
         AND EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake_id')
     THEN
-        SELECT jsonb_object_agg(substr(lower(name), 14), lower(btrim(setting)) ORDER BY seqno) INTO from_files
-        FROM pg_file_settings WHERE lower(name) ~ '^snowflake_id[.](machine|region|layout|on_copy)$';
+        SELECT jsonb_object_agg(substr(lower(name), 14), lower(btrim(snowflake_id_internal.as_ascii(setting))) ORDER BY seqno)
+        INTO from_files FROM pg_file_settings WHERE lower(name) ~ '^snowflake_id[.](machine|region|layout|on_copy)$';
     END IF;
     RETURN '{"region": 0, "max_clock_wait": 5000, "max_clock_lead": 0, "on_copy": "warn"}'::jsonb
         || coalesce(from_files, '{}') || snowflake_id_sql.settings();
@@ -99,20 +99,31 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.current_layout() IS 'The layout under which this database reads IDs';
 
-CREATE FUNCTION snowflake_id_sql.node_bits(settings jsonb, layout snowflake_id_sql.layout) RETURNS bigint
-LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION snowflake_id_sql.number_refusal(settings jsonb, layout snowflake_id_sql.layout)
+RETURNS snowflake_id_sql.refusal LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    field text;
 BEGIN
     IF coalesce(settings ->> 'machine', '') = '' THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'cannot generate an ID: this database has no machine number',
-            HINT = 'As its owner, call snowflake_configure(machine => N) with a number that nothing else uses.';
+        RETURN ROW('object_not_in_prerequisite_state', 'this database has no machine number',
+            'The number keeps its IDs apart from those of other databases.',
+            'As its owner, call snowflake_configure(machine => N) with a number that nothing else uses.'
+        )::snowflake_id_sql.refusal;
     END IF;
-    RETURN snowflake_id_sql.placed('region', (settings ->> 'region')::bigint, layout.region_max, layout.region_shift)
-        | snowflake_id_sql.placed('machine', (settings ->> 'machine')::bigint, layout.machine_max, layout.machine_shift);
-EXCEPTION WHEN data_exception THEN
-    RAISE object_not_in_prerequisite_state USING MESSAGE = 'cannot generate an ID: ' || SQLERRM,
-        HINT = 'Call snowflake_configure(machine => N, region => N) with numbers that fit the layout.';
+    FOREACH field IN ARRAY ARRAY['region', 'machine'] LOOP
+        -- The server's files can hold any text.
+        IF (CASE WHEN settings ->> field ~ '^[+]?[0-9]+$' THEN (settings ->> field)::numeric END
+            <= CASE field WHEN 'region' THEN layout.region_max ELSE layout.machine_max END) IS NOT TRUE
+        THEN
+            RETURN ROW('object_not_in_prerequisite_state',
+                format('%s %s is out of range for the layout', field, settings ->> field),
+                format('It has room for regions 0 to %s and machines 0 to %s.', layout.region_max, layout.machine_max),
+                'Call snowflake_configure(machine => N, region => N) with numbers that fit the layout.'
+            )::snowflake_id_sql.refusal;
+        END IF;
+    END LOOP;
+    RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_sql.node_bits(jsonb, snowflake_id_sql.layout) IS
-    'The node number at its place in an ID';
+COMMENT ON FUNCTION snowflake_id_sql.number_refusal(jsonb, snowflake_id_sql.layout) IS
+    'What is wrong with the node number, if anything';

@@ -16,24 +16,33 @@ SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     settings CONSTANT jsonb := snowflake_id_sql.settings_in_force();
     chosen snowflake_id_sql.layout;
+    problem CONSTANT text := (snowflake_id_sql.read_layout(settings ->> 'layout')).problem;
+    refusal snowflake_id_sql.refusal;
     found_now record;
     last bigint;
     wait_millis numeric;
 BEGIN
-    BEGIN
+    IF problem IS NOT NULL THEN
+        refusal := ROW('invalid_parameter_value', 'invalid layout', problem,
+                       problem || ' Correct "snowflake_id.layout", or give a layout to snowflake_configure.');
+    ELSE
         chosen := snowflake_id_sql.issuing_layout(settings);
         layout := snowflake_id_sql.layout_text(chosen);
         runs_out_at := snowflake_id_sql.start_of(chosen.last_tick + 1, chosen);
-        PERFORM snowflake_id_sql.node_bits(settings, chosen);
+        refusal := snowflake_id_sql.number_refusal(settings, chosen);
+    END IF;
+    IF refusal.code IS NULL THEN
         region := (settings ->> 'region')::integer;
         machine := (settings ->> 'machine')::integer;
-
         -- Without the gate, a call that is opening a window makes the seal look broken for a moment.
         FOR attempt IN 1..3 LOOP
-            SELECT * INTO found_now FROM snowflake_id_sql.examine(settings, chosen);
+            SELECT * INTO found_now FROM snowflake_id_sql.assess(settings, chosen);
             last := snowflake_id_sql.sealed_last();
             EXIT WHEN found_now.wait_millis = 0 OR attempt = 3;
         END LOOP;
+        refusal := found_now.refusal;
+    END IF;
+    IF refusal.code IS NULL THEN
         horizon := found_now.own;
         IF last >= 0 AND pg_sequence_last_value('snowflake_id_sql.window_open') NOT IN (0, 1) THEN
             last_id := last - (least(greatest(last - pg_sequence_last_value('snowflake_id_sql.counter'), 0),
@@ -41,16 +50,14 @@ BEGIN
         END IF;
         wait_millis := snowflake_id_sql.wait_for(last >> chosen.time_shift, chosen, settings);
         IF wait_millis > (settings ->> 'max_clock_wait')::bigint THEN
-            PERFORM snowflake_id_sql.refuse_clock('the last one issued', wait_millis);
+            refusal := snowflake_id_sql.clock_refusal('the last one issued', wait_millis);
         END IF;
         wait_millis := greatest(wait_millis, found_now.wait_millis);
-        state := CASE WHEN wait_millis > 0 THEN 'waiting' ELSE 'ready' END;
-        reason := CASE WHEN wait_millis > 0 THEN format('the next ID waits %s ms for the clock', ceil(wait_millis)) END;
-    EXCEPTION WHEN object_not_in_prerequisite_state OR system_error OR data_exception OR data_corrupted THEN
-        GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
-        state := 'refusing';
-        reason := regexp_replace(SQLERRM, '^(cannot|could not) generate an ID: ', '');
-    END;
+    END IF;
+    state := CASE WHEN refusal.code IS NOT NULL THEN 'refusing' WHEN wait_millis > 0 THEN 'waiting' ELSE 'ready' END;
+    reason := CASE state WHEN 'waiting' THEN format('the next ID waits %s ms for the clock', ceil(wait_millis))
+                         ELSE refusal.reason END;
+    hint := refusal.hint;
     can_issue := state <> 'refusing';
     on_spare := false;
     SELECT NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint, NULL::bigint

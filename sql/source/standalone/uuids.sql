@@ -14,6 +14,23 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.stamp(timestamptz) IS 'A key''s ordered 64 bits, in hexadecimal';
 
+-- A setting remembers the session's last instant, because a read-only transaction cannot set a sequence.
+-- A parallel plan can set neither. Each microsecond has a stamp of its own.
+CREATE FUNCTION snowflake_id_sql.next_instant() RETURNS timestamptz
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    clock CONSTANT timestamptz := clock_timestamp();
+    clock_micros CONSTANT bigint := snowflake_id_sql.micros(clock);
+    last_micros CONSTANT bigint := nullif(current_setting('snowflake_session.last_key_micros', true), '')::bigint;
+    micros CONSTANT bigint :=
+        set_config('snowflake_session.last_key_micros', greatest(clock_micros, last_micros + 1)::text, false)::bigint;
+BEGIN
+    RETURN clock + (micros - clock_micros) * interval '1 microsecond';
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_sql.next_instant() IS
+    'The clock''s time, or a microsecond after the session''s last key if the clock is not past that';
+
 CREATE FUNCTION uuid_v4_opaque() RETURNS uuid
 LANGUAGE sql VOLATILE STRICT PARALLEL SAFE AS $$ SELECT pg_catalog.gen_random_uuid() $$;
 
@@ -31,7 +48,7 @@ CREATE FUNCTION uuid_v7_at(created_at timestamptz) RETURNS uuid
 LANGUAGE sql VOLATILE STRICT PARALLEL SAFE RETURN snowflake_id_sql.uuid_at(created_at);
 
 CREATE FUNCTION uuid_v7_sortable() RETURNS uuid
-LANGUAGE sql VOLATILE STRICT PARALLEL SAFE AS $$ SELECT @extschema@.uuid_v7_at(pg_catalog.clock_timestamp()) $$;
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN snowflake_id_sql.uuid_at(snowflake_id_sql.next_instant());
 
 CREATE FUNCTION snowflake_id_sql.key_time(id uuid) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -71,10 +88,10 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN snowflake_id_sql.to_ulid(id);
 CREATE FUNCTION snowflake_id_sql.from_ulid(ulid text) RETURNS uuid
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits CONSTANT text COLLATE "C" := btrim(ulid, E' \t\n\f\r');
+    digits CONSTANT text COLLATE "C" := btrim(snowflake_id_internal.as_ascii(ulid));
 BEGIN
     IF upper(digits) !~ '^[0-7][0-9A-HJKMNP-TV-Z]{25}$' THEN
-        RAISE invalid_text_representation USING MESSAGE = format('invalid ULID: %s', to_json(left(ulid, 40))),
+        RAISE invalid_text_representation USING MESSAGE = 'invalid ULID: ' || snowflake_id_internal.excerpt(ulid),
             HINT = 'A ULID has 26 digits: 0 to 9, and the letters other than I, L, O and U. The first is at most 7.';
     END IF;
     RETURN (lpad(to_hex(snowflake_id_sql.from_digits(left(digits, 2), 32)), 2, '0')
@@ -89,7 +106,7 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN snowflake_id_sql.from_ulid(ul
 
 CREATE FUNCTION ulid_time(ulid text) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE AS $$
-    SELECT snowflake_id_sql.key_time(@extschema@.ulid_to_uuid(ulid))
+    SELECT snowflake_id_sql.key_time(snowflake_id_sql.from_ulid(ulid))
 $$;
 
 CREATE FUNCTION snowflake_id_sql.ulid_at(created_at timestamptz) RETURNS text
@@ -98,7 +115,7 @@ DECLARE
     -- Its first and last eight digits are random throughout.
     random CONSTANT text := gen_random_uuid();
 BEGIN
-    RETURN @extschema@.ulid_from_uuid((snowflake_id_sql.stamp(created_at) || left(random, 8) || right(random, 8))::uuid);
+    RETURN snowflake_id_sql.to_ulid((snowflake_id_sql.stamp(created_at) || left(random, 8) || right(random, 8))::uuid);
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.ulid_at(timestamptz) IS 'A ULID of a time';
@@ -107,4 +124,4 @@ CREATE FUNCTION ulid_at(created_at timestamptz) RETURNS text
 LANGUAGE sql VOLATILE STRICT PARALLEL SAFE RETURN snowflake_id_sql.ulid_at(created_at);
 
 CREATE FUNCTION ulid_next() RETURNS text
-LANGUAGE sql VOLATILE STRICT PARALLEL SAFE AS $$ SELECT @extschema@.ulid_at(pg_catalog.clock_timestamp()) $$;
+LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE RETURN snowflake_id_sql.ulid_at(snowflake_id_sql.next_instant());

@@ -6,6 +6,7 @@ use arrayvec::ArrayString;
 
 use super::segment::SegmentName;
 use crate::id::NodeNumber;
+use crate::pasted;
 
 /// The path below which every cluster has its records.
 pub const ROOT: &str = "/id-generators";
@@ -31,7 +32,7 @@ impl Cluster {
     /// Reads a cluster's name, and folds it to lower case. Otherwise a server that was given `Prod`
     /// would form a cluster of its own, and take node numbers that are in use in `prod`.
     pub fn parse(text: &str) -> Option<Self> {
-        let name = text.trim().to_ascii_lowercase();
+        let name = pasted::trim(text).to_ascii_lowercase();
         let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
         ArrayString::from(&name).ok().filter(|_| is_plain).map(Self)

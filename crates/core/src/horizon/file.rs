@@ -43,14 +43,33 @@ pub struct HorizonFile {
     pub reach: Duration,
 }
 
-/// Why the horizon file cannot be used.
+/// The files without which a node does not start, unless they are missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StateFile {
+    /// The bound on the IDs that were issued.
+    Horizon,
+    /// What tells the folder from a copy.
+    Directory,
+    /// The token and the grant.
+    Lease,
+}
+
+/// Why a file that is there gives no bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileFault {
+    /// Reading it failed, with the operating system's error number.
+    Unreadable(i32),
+    /// It is a folder, a pipe or a device.
+    NotRegular,
+    /// It is far longer than any that is written.
+    TooLong,
+}
+
+/// Why the horizon file, or another of the node's files, cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileError {
-    /// The file exists, but reading it failed.
-    Unreadable {
-        /// The operating system's error number.
-        errno: i32,
-    },
+    /// This file is there, but gives no bytes.
+    Unusable(StateFile, FileFault),
     /// It is not [`FILE_BYTES`] long.
     WrongSize,
     /// It does not begin like a horizon file.

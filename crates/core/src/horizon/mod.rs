@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use database::{Database, Repair};
 pub(crate) use file::PLACES as FILE_PLACES;
-pub use file::{FILE_BYTES, FileError, HorizonFile, Switch};
+pub use file::{FILE_BYTES, FileError, FileFault, HorizonFile, StateFile, Switch};
 pub use reach::{MAX_REACH, REACH};
 pub use stored::{PLACES, Stored, StoredLayout};
 pub use table::{DatabaseTable, KnownDatabase, MAX_DATABASES};

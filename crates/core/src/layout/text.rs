@@ -30,7 +30,7 @@ const DEFAULT_EPOCH_MILLIS: i64 = 1_577_836_800_000;
 
 impl Layout {
     /// Reads a preset's name or a list of fields, with options. It takes bytes, because a
-    /// database's encoding need not be UTF-8.
+    /// setting need not be valid UTF-8.
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self, LayoutError> {
         Self::parse_with_doubt(text.as_ref()).map(|(layout, _)| layout)
     }
@@ -38,6 +38,7 @@ impl Layout {
     /// Like `parse`, and also tells whether the epoch is a number that was probably meant as Unix
     /// seconds.
     pub(crate) fn parse_with_doubt(text: &[u8]) -> Result<(Self, bool), LayoutError> {
+        let text = &*crate::pasted::as_ascii(text);
         if text.len() > MAX_TEXT_BYTES {
             return Err(LayoutError::TooLong { bytes: text.len() });
         }

@@ -81,6 +81,12 @@ impl Node {
         node
     }
 
+    /// A node whose directory file could not be read, and must therefore not be written. Give
+    /// `configure` that error, until the node can be replaced.
+    pub fn without_directory() -> Self {
+        Self::new(Directory::UNKNOWN, true)
+    }
+
     /// Starts from the settings and the file, which is `None` on a new server. The layout must be
     /// the same in every call. Once `has_started`, the node knows the file and ignores `file`.
     pub fn configure(

@@ -49,8 +49,8 @@ pub fn backfill(error: &BackfillError) -> Message {
         BackfillError::OwnNumber(node) => Message::new(
             Code::BadArgument,
             "cannot backfill under this server's own node number",
-            format!("The server issues IDs as {node}, and could issue the same ones."),
-            "Set aside a machine number that no server uses, and backfill under that. With a coordinator, set aside a region.",
+            format!("IDs are or were issued here as {node}, and the same ones could come twice."),
+            "Set aside a machine number that no server has ever used, and backfill under that. With a coordinator, set aside a region.",
         ),
         BackfillError::LayoutChanged => Message::new(
             Code::BadArgument,
@@ -67,7 +67,7 @@ pub fn text(TextError { base, text, kind }: &TextError) -> Message {
         Base::Ten => ("decimal", "0 to 9"),
         Base::ThirtyTwo => (
             "base 32",
-            "0 to 9 and the letters other than U, in either case, with hyphens anywhere",
+            "0 to 9 and the letters other than U, in either case, with hyphens or spaces anywhere",
         ),
         Base::SixtyTwo => ("base 62", "0 to 9, A to Z and a to z"),
     };
@@ -77,6 +77,7 @@ pub fn text(TextError { base, text, kind }: &TextError) -> Message {
     };
     match kind {
         TextErrorKind::Empty => invalid("It has no digits.".into()),
+        TextErrorKind::Foreign(0x80..) => invalid("It has a character that is not ASCII.".into()),
         TextErrorKind::Foreign(byte) => {
             invalid(format!("{} is not a digit.", Excerpt::of([*byte])))
         }

@@ -8,7 +8,7 @@ use snowflake_core::cluster::segment::{MAX_NAME_BYTES, MAX_SEGMENTS, MAX_STEP, S
 use snowflake_core::cluster::store::{StoreError, StoreErrorKind};
 
 use super::{Code, Message, os_error};
-use crate::lease_file::NAME as LEASE_FILE;
+use crate::state_file::LEASE as LEASE_FILE;
 
 const AFTER_A_LOSS: &str = "see \"After losing the coordinator's data\" in the manual";
 
@@ -31,7 +31,7 @@ pub fn lease_error(error: &LeaseError) -> Message {
                 ),
                 StoreErrorKind::NotDurable => (
                     "the coordinator could forget what it has confirmed",
-                    "Change that setting of Redis, or name its primary. The server keeps trying.",
+                    "Change that setting of the coordinator, or name its primary. The server keeps trying.",
                 ),
                 StoreErrorKind::BadFile => (
                     "a file that \"snowflake_id.coordinator\" names is unusable",

@@ -14,7 +14,8 @@ pub use argument::{backfill, does_not_fit, id_out_of_range, text, ulid};
 pub use cluster::{lease_error, request};
 pub use layout::layout;
 pub use notice::{
-    directory_not_written, fetch_failed, lease, repair, segment_goes_on, sequences_changed,
+    directory_not_written, fetch_failed, lease, not_held, repair, segment_goes_on,
+    sequences_changed,
 };
 pub use refusal::refusal;
 pub use setting::setting;

@@ -1,14 +1,14 @@
 //! What an operator is told beside errors.
 
-use snowflake_core::Excerpt;
 use snowflake_core::cluster::lease::{LeaseNotice, Urgency};
 use snowflake_core::cluster::request::RequestError;
 use snowflake_core::cluster::segment::SegmentName;
 use snowflake_core::horizon::Repair;
 use snowflake_core::time::Roughly;
+use snowflake_core::{Excerpt, NodeNumber};
 
 use super::{Code, Message, cluster, os_error};
-use crate::directory_file;
+use crate::state_file;
 
 /// A change in the lease.
 pub fn lease(notice: &LeaseNotice) -> Message {
@@ -66,6 +66,16 @@ pub fn segment_goes_on(name: SegmentName, floor: i64) -> Message {
     )
 }
 
+/// A release found nothing to do.
+pub fn not_held(number: NodeNumber) -> Message {
+    Message::new(
+        Code::Success,
+        format!("the slot of {number} was not released, because nobody holds it"),
+        "It was never claimed, or has been released already.",
+        "Look for the slots that are held in snowflake_nodes.",
+    )
+}
+
 /// The directory file could not be written.
 pub fn directory_not_written(errno: i32) -> Message {
     Message::new(
@@ -73,7 +83,7 @@ pub fn directory_not_written(errno: i32) -> Message {
         "the directory file could not be written",
         format!(
             "Writing \"{}\" in the data directory failed: {}.",
-            directory_file::NAME,
+            state_file::DIRECTORY,
             os_error(errno)
         ),
         "Free disk space or repair the permissions. The server keeps trying, and a restart before then loses what the file should hold.",

@@ -2,13 +2,13 @@
 
 use snowflake_core::Origin;
 use snowflake_core::call::{DISK_TIMEOUT, WORKER_TIMEOUT};
-use snowflake_core::horizon::{FileError, Storage};
+use snowflake_core::horizon::{FileError, FileFault, Storage};
 use snowflake_core::node::Doubt;
 use snowflake_core::time::Roughly;
 use snowflake_core::{Bound, Lag, Refusal};
 
 use super::{Code, Message, cluster, os_error, setting};
-use crate::horizon_file::NAME as FILE;
+use crate::state_file::{self, HORIZON as FILE};
 
 /// Why the generator says no.
 pub fn refusal(refusal: &Refusal) -> Message {
@@ -171,13 +171,24 @@ pub fn refusal(refusal: &Refusal) -> Message {
 }
 
 fn describe_file(error: FileError) -> Message {
+    const PUT_BACK: &str = "Put the real file in its place. If that is lost, see \"Formats\" in the manual before you remove this one.";
     let fault = match error {
-        FileError::Unreadable { errno } => {
+        FileError::Unusable(file, fault) => {
+            let name = state_file::name(file);
+            let (cause, remedy) = match fault {
+                FileFault::Unreadable(errno) => {
+                    (os_error(errno).to_string(), "Repair the file's permissions or its disk.")
+                }
+                FileFault::NotRegular => ("it is not a regular file".into(), PUT_BACK),
+                FileFault::TooLong => {
+                    (format!("it is longer than {} bytes", state_file::MAX_BYTES), PUT_BACK)
+                }
+            };
             return Message::new(
                 Code::MayPass,
-                "the horizon file could not be read",
-                format!("Reading \"{FILE}\" in the data directory failed: {}.", os_error(errno)),
-                "Repair the file's permissions or its disk. IDs resume by themselves.",
+                format!("the {} file could not be read", name.trim_start_matches("snowflake_id.")),
+                format!("Reading \"{name}\" in the data directory failed: {cause}."),
+                format!("{remedy} IDs resume by themselves."),
             );
         }
         FileError::NewerVersion(version) => {

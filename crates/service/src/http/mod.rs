@@ -1,8 +1,11 @@
 //! The HTTP server: its connections, their limits, and its end.
 
+mod body;
 mod metrics;
+mod queue;
 mod response;
 mod routes;
+mod socket;
 mod token;
 
 use std::convert::Infallible;
@@ -14,9 +17,10 @@ use std::time::Duration;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use routes::Service;
 use snowflake_generator::{Code, Error};
+use socket::Socket;
 use token::Token;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
@@ -28,6 +32,10 @@ use crate::problem::Problem;
 
 /// A little below the usual limit on open files, which leaves some for the generator.
 const MAX_CONNECTIONS: usize = 900;
+/// Beyond those, this many may wait for the start of a request, in case it is a balancer's probe.
+const MAX_PROBES: usize = 50;
+/// How long each of them may take.
+const PROBE_TIMEOUT: Duration = Duration::from_millis(500);
 /// The most bytes in a request's line and headers. No route reads a body.
 const MAX_HEAD_BYTES: usize = 16 * 1024;
 /// How long a connection may take to send a request's head, idle time included.
@@ -37,16 +45,21 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 /// The pause after a failed accept, which would otherwise spin while files are short.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-pub fn serve(Serve { listen, token_file, settings }: Serve) -> Result<(), Problem> {
+pub fn serve(Serve { listen, token_file, no_token, settings }: Serve) -> Result<(), Problem> {
     let token = token_file.as_deref().map(Token::read).transpose()?;
+    if token.is_none() && !no_token && !listen.ip().to_canonical().is_loopback() {
+        return Err(Problem::new(
+            Code::BadArgument,
+            format!("cannot listen on {listen} without a token"),
+            "Anyone who reaches that address could take IDs, and use up the segments' values.",
+            "Give --token-file, or --no-token if the network lets only your own clients in.",
+        ));
+    }
     let listener = StdListener::bind(listen).map_err(|cause| {
         let (text, cause) = (format!("cannot listen on {listen}"), format!("{cause}."));
         Problem::new(Code::WrongState, text, cause, "Choose another --listen.")
     })?;
     let address = listener.local_addr().map_err(Error::System)?;
-    if token.is_none() && !address.ip().is_loopback() {
-        log::warn!("anyone who reaches {address} can take IDs; --token-file demands a token");
-    }
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
     let runtime = runtime.map_err(Error::System)?;
     // A signal during the start must free the slot too, so its handler comes first.
@@ -79,6 +92,7 @@ async fn accept(
     let listener = TcpListener::from_std(listener)?;
     let (places, connections) =
         (Arc::new(Semaphore::new(MAX_CONNECTIONS)), GracefulShutdown::new());
+    let probes = Arc::new(Semaphore::new(MAX_PROBES));
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
     // Answers are small, so one plain write beats a gathered one.
@@ -98,22 +112,23 @@ async fn accept(
                 }
             },
         };
-        let Ok(place) = Arc::clone(&places).try_acquire_owned() else {
+        let (service, watcher) = (Arc::clone(service), connections.watcher());
+        if let Ok(place) = Arc::clone(&places).try_acquire_owned() {
+            let connection = converse(http.clone(), stream, service, watcher);
+            tokio::spawn(async move { (connection.await, drop(place)) });
+        } else if let Ok(place) = Arc::clone(&probes).try_acquire_owned() {
+            let mut http = http.clone();
+            http.keep_alive(false).header_read_timeout(PROBE_TIMEOUT);
+            tokio::spawn(async move {
+                match is_probe(&stream).await {
+                    true => converse(http, stream, service, watcher).await,
+                    false => turn_away(stream),
+                }
+                drop(place);
+            });
+        } else {
             turn_away(stream);
-            continue;
-        };
-        let _ = stream.set_nodelay(true);
-        let service = Arc::clone(service);
-        let answer = service_fn(move |request| {
-            let service = Arc::clone(&service);
-            async move { Ok::<_, Infallible>(service.answer(request).await) }
-        });
-        let connection = connections.watch(http.serve_connection(TokioIo::new(stream), answer));
-        tokio::spawn(async move {
-            // A broken connection is its client's affair.
-            let _ = connection.await;
-            drop(place);
-        });
+        }
     }
     drop(listener);
     log::info!("stopping");
@@ -121,6 +136,28 @@ async fn accept(
         log::warn!("some requests did not end in time, and were cut off");
     }
     Ok(())
+}
+
+async fn converse(
+    http: http1::Builder,
+    stream: TcpStream,
+    service: Arc<Service>,
+    watcher: Watcher,
+) {
+    let answer = service_fn(move |request| {
+        let service = Arc::clone(&service);
+        async move { Ok::<_, Infallible>(service.answer(request).await) }
+    });
+    // A broken connection is its client's affair.
+    let _ = watcher.watch(http.serve_connection(TokioIo::new(Socket::new(stream)), answer)).await;
+}
+
+/// A service that is only busy must not look dead, or it would be restarted.
+async fn is_probe(stream: &TcpStream) -> bool {
+    let mut start = [0; 16];
+    let _ = timeout(PROBE_TIMEOUT, stream.peek(&mut start)).await;
+    let path = start.split(|byte| b" ?".contains(byte)).nth(1);
+    matches!(path, Some(b"/healthz" | b"/readyz"))
 }
 
 /// Answers without reading, since to wait for the request would hold one more connection open.

@@ -1,20 +1,23 @@
 //! The forms of an answer. None may be cached, since a cache would hand out an ID twice.
 
-use http_body_util::Full;
 use hyper::StatusCode;
-use hyper::body::Bytes;
 use hyper::header::{CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER};
 use snowflake_generator::Code;
 
+use super::body::Body;
 use crate::problem::Problem;
 
-pub type Response = hyper::Response<Full<Bytes>>;
+pub type Response = hyper::Response<Body>;
 
 pub const JSON: &str = "application/json";
 pub const TEXT: &str = "text/plain; charset=utf-8";
 
-pub fn ok(content_type: &'static str, body: String) -> Response {
-    let response = Response::new(Full::new(body.into()));
+pub fn ok(content_type: &'static str, text: String) -> Response {
+    with_body(content_type, Body::text(text))
+}
+
+fn with_body(content_type: &'static str, body: Body) -> Response {
+    let response = Response::new(body);
     with_header(with_header(response, CONTENT_TYPE, content_type), CACHE_CONTROL, "no-store")
 }
 
@@ -29,13 +32,8 @@ pub fn id(id: &str) -> Response {
 }
 
 /// `{"ids":["…"]}`, for at least one ID.
-pub fn ids(ids: impl ExactSizeIterator<Item = i64>) -> Response {
-    let (mut body, mut digits) = (String::with_capacity(22 * ids.len() + 10), itoa::Buffer::new());
-    for id in ids {
-        body += if body.is_empty() { "{\"ids\":[\"" } else { "\",\"" };
-        body += digits.format(id);
-    }
-    ok(JSON, body + "\"]}")
+pub fn ids(ids: Vec<i64>) -> Response {
+    with_body(JSON, Body::ids(ids))
 }
 
 /// The status for a problem of this kind. Whatever is not the request's fault makes a balancer try

@@ -1,9 +1,7 @@
 //! What each route answers. `openapi.json` describes them.
 
 use std::borrow::Cow;
-use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
 use hyper::body::Incoming;
 use hyper::header::{ALLOW, WWW_AUTHENTICATE};
@@ -11,30 +9,29 @@ use hyper::{Method, Request, StatusCode, Uri};
 use percent_encoding::percent_decode_str;
 use rand::TryRng;
 use rand::rngs::SysRng;
-use snowflake_core::Excerpt;
+use snowflake_core::{Excerpt, pasted};
 use snowflake_generator::{Code, Error, Generator, Id, Outlook};
-use tokio::sync::Semaphore;
 
 use super::metrics::Metrics;
+use super::queue::{Queue, system};
 use super::response::{self, JSON, Response, TEXT};
 use super::token::Token;
 use crate::decode;
 use crate::problem::Problem;
 
 const MAX_COUNT: usize = 10_000;
-/// How many calls for IDs may wait at one time, and how many for segments. Each has a thread, and
-/// together they stay below tokio's limit, so neither kind can hold the other up.
-const MAX_WAITING: usize = 250;
-/// How long a request may wait in all.
-const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+/// The calls for segments that run at one time. Those for one segment share a write to the store.
+const SEGMENT_THREADS: usize = 8;
 const OPENAPI: &str = include_str!("../../openapi.json");
 
 pub struct Service {
     pub generator: Arc<Generator>,
     token: Option<Token>,
     metrics: Metrics,
-    waiting_for_ids: Arc<Semaphore>,
-    waiting_for_segments: Arc<Semaphore>,
+    /// Single IDs do not wait behind batches, nor either behind segments.
+    single_ids: Queue,
+    batches: Queue,
+    segments: Queue,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,12 +76,14 @@ impl<'a> Route<'a> {
 
 impl Service {
     pub fn new(generator: Generator, token: Option<Token>) -> Result<Self, Error> {
+        let single_ids = Queue::new(1);
         Ok(Self {
             generator: Arc::new(generator),
             token,
             metrics: Metrics::new().map_err(system)?,
-            waiting_for_ids: Arc::new(Semaphore::new(MAX_WAITING)),
-            waiting_for_segments: Arc::new(Semaphore::new(MAX_WAITING)),
+            batches: single_ids.beside(1),
+            single_ids,
+            segments: Queue::new(SEGMENT_THREADS),
         })
     }
 
@@ -138,9 +137,9 @@ impl Service {
             Route::LeafId => response::ok(TEXT, self.id().await?.to_string()),
             Route::Ids => {
                 let count = count(parameter(uri, "count").as_deref().unwrap_or_default())?;
-                let ids = self.wait(&self.waiting_for_ids, move |it| it.next_batch(count)).await?;
+                let ids = self.wait(&self.batches, move |it| it.next_batch(count)).await?;
                 self.metrics.ids.inc_by(count as u64);
-                response::ids(ids.into_iter().map(Id::get))
+                response::ids(ids.into_iter().map(Id::get).collect())
             }
             Route::Opaque => {
                 let mut bytes = [0; 16];
@@ -157,7 +156,7 @@ impl Service {
             }
             Route::Segment(name) => {
                 let count = count(parameter(uri, "count").as_deref().unwrap_or("1"))?;
-                response::ids(self.values(name, count).await?.into_iter())
+                response::ids(self.values(name, count).await?)
             }
             Route::LeafSegment(name) => {
                 response::ok(TEXT, self.values(name, 1).await?.iter().map(i64::to_string).collect())
@@ -179,7 +178,7 @@ impl Service {
     async fn id(&self) -> Result<i64, Problem> {
         let id = match self.generator.try_next_id()? {
             Some(id) => id,
-            None => self.wait(&self.waiting_for_ids, Generator::next_id).await?,
+            None => self.wait(&self.single_ids, Generator::next_id).await?,
         };
         self.metrics.ids.inc();
         Ok(id.get())
@@ -194,32 +193,20 @@ impl Service {
             Some(values) => values,
             None => {
                 let name = name.into_owned();
-                self.wait(&self.waiting_for_segments, move |it| it.segment_next_batch(&name, count))
-                    .await?
+                self.wait(&self.segments, move |it| it.segment_next_batch(&name, count)).await?
             }
         };
         self.metrics.segment_values.inc_by(count as u64);
         Ok(values)
     }
 
-    /// Runs a call that may block on a thread of its own, so that other requests go on.
     async fn wait<T: Send + 'static>(
         &self,
-        places: &Arc<Semaphore>,
+        queue: &Queue,
         call: impl FnOnce(&Generator) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Problem> {
-        let overloaded = |text: &str, cause| {
-            Problem::new(Code::MayPass, text, cause, "Try again, or ask another service.")
-        };
-        let place = Arc::clone(places).try_acquire_owned().map_err(|_| {
-            overloaded("too many requests are waiting", format!("The limit is {MAX_WAITING}."))
-        })?;
         let generator = Arc::clone(&self.generator);
-        let task = tokio::task::spawn_blocking(move || (call(&generator), drop(place)).0);
-        let result = tokio::time::timeout(CALL_TIMEOUT, task).await.map_err(|_| {
-            overloaded("the request has waited too long", format!("The limit is {CALL_TIMEOUT:?}."))
-        })?;
-        Ok(result.map_err(system)??)
+        queue.run(move || call(&generator)).await
     }
 
     /// A wait for the clock or the disk ends by itself, and so counts as ready.
@@ -242,20 +229,19 @@ impl Service {
     }
 }
 
-fn system(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
-    Error::System(io::Error::other(cause))
-}
-
 fn parameter<'a>(uri: &'a Uri, name: &str) -> Option<Cow<'a, str>> {
     let mut pairs = form_urlencoded::parse(uri.query()?.as_bytes());
     pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
 }
 
 fn count(text: &str) -> Result<usize, Problem> {
-    text.trim().parse().ok().filter(|count| (1..=MAX_COUNT).contains(count)).ok_or_else(|| {
-        let given = if text.is_empty() { "missing".into() } else { Excerpt::of(text).to_string() };
-        let cause = format!("It is {given}, and must be from 1 to {MAX_COUNT}.");
-        let remedy = "Add a whole number, as in ?count=100. For more, ask several times.";
-        Problem::new(Code::BadArgument, "invalid count", cause, remedy)
-    })
+    pasted::trim(text).parse().ok().filter(|count| (1..=MAX_COUNT).contains(count)).ok_or_else(
+        || {
+            let given =
+                if text.is_empty() { "missing".into() } else { Excerpt::of(text).to_string() };
+            let cause = format!("It is {given}, and must be from 1 to {MAX_COUNT}.");
+            let remedy = "Add a whole number, as in ?count=100. For more, ask several times.";
+            Problem::new(Code::BadArgument, "invalid count", cause, remedy)
+        },
+    )
 }

@@ -1,13 +1,18 @@
 //! The bearer token that clients must send.
 
-use std::fs;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 
 use hyper::header::{AUTHORIZATION, HeaderMap};
+use snowflake_core::pasted;
 use snowflake_generator::Code;
 use subtle::ConstantTimeEq;
 
 use crate::problem::Problem;
+
+/// More than a request's head can hold.
+const MAX_BYTES: u64 = 64 * 1024;
 
 /// It has no `Debug`, so that it cannot slip into a message.
 pub struct Token(String);
@@ -24,8 +29,9 @@ impl Token {
                 remedy,
             )
         };
-        let text = fs::read_to_string(path).map_err(|cause| unusable(format!("{cause}.")))?;
-        let token = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default().trim();
+        let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_BYTES)));
+        let text = text.map_err(|cause| unusable(format!("{cause}.")))?;
+        let token = pasted::trim(text.lines().next().unwrap_or_default());
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(unusable("A token is visible ASCII characters, without spaces.".into()));
         }

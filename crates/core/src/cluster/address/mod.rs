@@ -109,7 +109,8 @@ impl Address {
         if text.len() > MAX_ADDRESS_BYTES {
             return Err(AddressError::TooLong);
         }
-        let (scheme, rest) = text.trim().split_once("://").ok_or(AddressError::UnknownScheme)?;
+        let (scheme, rest) =
+            crate::pasted::trim(text).split_once("://").ok_or(AddressError::UnknownScheme)?;
         let kind = match scheme.to_ascii_lowercase().as_str() {
             "etcd" => StoreKind::Etcd,
             "zookeeper" => StoreKind::ZooKeeper,
@@ -144,6 +145,7 @@ impl Address {
         let mut passwords = (given.into_iter().chain(address.parameter("password")))
             .map(Password::Given)
             .chain(address.parameter("password_file").map(Password::InFile));
+        address.assumes_durability()?;
         address.password = passwords.next();
         if passwords.next().is_some() {
             return Err(AddressError::TwoPasswords);
@@ -172,7 +174,7 @@ impl Address {
         } else if self.user().is_some() != self.password.is_some() {
             Err(AddressError::HalfALogin)
         } else {
-            self.database().and(self.assumes_durability()).and(self.tls()).map(drop)
+            self.database().and(self.tls()).map(drop)
         }
     }
 
@@ -185,7 +187,8 @@ impl Address {
         }
     }
 
-    /// Whether the user vouches for the settings that Redis will not show.
+    /// Whether the user vouches for the settings that Redis will not show, or for a PostgreSQL that
+    /// is durable without `fsync`.
     pub fn assumes_durability(&self) -> Result<bool, AddressError> {
         let value = self.parameter("assume_durable").map(|it| it.trim().to_ascii_lowercase());
         match value.as_deref() {
@@ -243,7 +246,7 @@ impl Address {
             ["host", "hostaddr", "port"].iter().any(|name| self.parameter(name).is_some());
         let uri = |endpoints| {
             self.assemble(endpoints, "", |name, value| match name {
-                "password_file" => None,
+                "password_file" | "assume_durable" => None,
                 "sslmode" => Some(value.to_ascii_lowercase()),
                 name => (!is_secret(name)).then(|| value.into()),
             })

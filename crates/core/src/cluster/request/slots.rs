@@ -91,6 +91,10 @@ impl<R: Rng> Context<'_, R> {
         if slots.len() > MAX_LISTED_SLOTS {
             return Err(RequestError::TooManySlots);
         }
+        // An empty list would hide a misspelt name, or a loss of data.
+        if self.snapshot.is_empty() {
+            return Err(LeaseError::NoCluster.into());
+        }
         slots.into_iter().map(row).collect()
     }
 }

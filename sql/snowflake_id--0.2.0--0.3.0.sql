@@ -1,0 +1,2886 @@
+-- Built from sql/source/ by "make sql". Edit the files there, not this one.
+\echo Use "ALTER EXTENSION snowflake_id UPDATE" to load this file. \quit
+
+-- It goes by way of UTF-8, so that databases of every encoding agree. A byte that belongs to no
+-- character, as SQL_ASCII allows, counts as U+FFFD.
+CREATE FUNCTION snowflake_id_internal.code_points(pasted text) RETURNS SETOF integer
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE ROWS 20 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT CASE length(hex[1])
+        WHEN 2 THEN CASE WHEN bytes < 128 THEN bytes ELSE 65533 END
+        WHEN 4 THEN (((bytes >> 8) & 31) << 6) | (bytes & 63)
+        WHEN 6 THEN (((bytes >> 16) & 15) << 12) | (((bytes >> 8) & 63) << 6) | (bytes & 63)
+        ELSE (((bytes >> 24) & 7) << 18) | (((bytes >> 16) & 63) << 12) | (((bytes >> 8) & 63) << 6) | (bytes & 63) END
+    FROM convert_to(pasted, CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END) AS utf8,
+         regexp_matches(encode(utf8, 'hex') COLLATE "C",
+                        '((c[2-9a-f]|d.)[89ab].|e.([89ab].){2}|f[0-4]([89ab].){3}|..)', 'g') AS hex,
+         int4(('x' || lpad(hex[1], 8, '0'))::bit(32)) AS bytes
+$$;
+COMMENT ON FUNCTION snowflake_id_internal.code_points(text) IS 'The Unicode number of each character';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.code_points(text) TO PUBLIC;
+
+CREATE FUNCTION snowflake_id_internal.as_ascii(pasted text) RETURNS text
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    white_space CONSTANT text := '000[9A-D]|0085|00A0|1680|200[0-9A]|202[89F]|205F|3000';
+    formats CONSTANT text := '00AD|060[0-5]|061C|06DD|070F|089[01]|08E2|180E|200[B-F]|202[A-E]|206[0-46-9A-F]|FEFF|'
+        'FFF[9AB]|110BD|110CD|1343.|1BCA[0-3]|1D17[3-9A]|E0001|E00[2-7].';
+BEGIN
+    IF pasted COLLATE "C" !~ '[^ -~]' THEN
+        RETURN pasted;
+    END IF;
+    RETURN (
+        SELECT string_agg(CASE WHEN code BETWEEN 32 AND 126 THEN chr(code)
+                               WHEN hex COLLATE "C" ~ format('^(%s|%s)$', white_space, formats) THEN ' '
+                               WHEN hex COLLATE "C" ~ '^(201[0-5]|2212)$' THEN '-'
+                               ELSE format('<U+%s>', hex) END, '' ORDER BY place)
+        FROM snowflake_id_internal.code_points(pasted) WITH ORDINALITY AS characters (code, place),
+             upper(lpad(to_hex(code), greatest(length(to_hex(code)), 4), '0')) AS hex);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_internal.as_ascii(text) IS
+    'The text with a space for each character that cannot be seen, a hyphen for each dash, and the number of any other';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.as_ascii(text) TO PUBLIC;
+
+CREATE FUNCTION snowflake_id_internal.excerpt(pasted text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT to_json(concat(
+        string_agg(CASE WHEN code BETWEEN 32 AND 126 THEN chr(code)
+                        ELSE format('<U+%s>', upper(lpad(to_hex(code), greatest(length(to_hex(code)), 4), '0'))) END,
+                   '' ORDER BY place),
+        CASE WHEN length(pasted) > 63 THEN '...' END))::text
+    FROM snowflake_id_internal.code_points(left(pasted, 63)) WITH ORDINALITY AS characters (code, place)
+$$;
+COMMENT ON FUNCTION snowflake_id_internal.excerpt(text) IS 'The start of a text in quotes and printable ASCII, for a message';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.excerpt(text) TO PUBLIC;
+
+CREATE FUNCTION snowflake_from_decimal(encoded text) RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_from_decimal_wrapper';
+COMMENT ON FUNCTION snowflake_from_decimal(text) IS 'An ID from decimal digits, as people paste them';
+
+CREATE FUNCTION snowflake_key_secret(name text) RETURNS bytea
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_key_secret_wrapper';
+COMMENT ON FUNCTION snowflake_key_secret(text) IS 'A key''s secret, which only the keys'' owner may read';
+REVOKE ALL ON FUNCTION snowflake_key_secret(text) FROM PUBLIC;
+
+CREATE FUNCTION snowflake_id_internal.store_key(name text, secret bytea) RETURNS boolean
+    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'store_key_wrapper';
+COMMENT ON FUNCTION snowflake_id_internal.store_key(text, bytea) IS 'Stores a key; false if one of that name is there';
+
+CREATE FUNCTION snowflake_id_internal.protect_keys() RETURNS bigint
+    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'protect_keys_wrapper';
+COMMENT ON FUNCTION snowflake_id_internal.protect_keys() IS 'Wraps the secrets that are stored bare, and counts them';
+
+CREATE FUNCTION snowflake_id_internal.wrap_secret(name text, stored bytea, wrapping_key bytea) RETURNS bytea
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'wrap_secret_wrapper';
+COMMENT ON FUNCTION snowflake_id_internal.wrap_secret(text, bytea, bytea) IS 'A stored secret, wrapped if it was bare';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.wrap_secret(text, bytea, bytea) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION snowflake_configure(
+    machine integer DEFAULT NULL, region integer DEFAULT NULL, layout text DEFAULT NULL,
+    max_clock_wait interval DEFAULT NULL, max_clock_lead interval DEFAULT NULL, on_copy text DEFAULT NULL
+) RETURNS void
+LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+SET standard_conforming_strings = on AS $$
+DECLARE
+    status record;
+    -- Typed, since a bare literal would prefer another role's function of the same name that takes text.
+    never CONSTANT timestamptz := 'infinity'::timestamptz;
+    -- Two layouts are the same if they agree on their first and last ID, and on each bit.
+    probes CONSTANT bigint[] := ARRAY(SELECT (1::bigint << bits) - 1 FROM generate_series(0, 62) AS bits
+                                      WHERE (1::bigint << bits) - 1 <= @extschema@.snowflake_ceil(never, layout));
+    differing text;
+BEGIN
+    SELECT * INTO status FROM snowflake_id_internal.status();
+    SELECT 'snowflake_id.' || name INTO differing FROM (
+        SELECT name, lower(btrim(snowflake_id_internal.as_ascii(current_setting('snowflake_id.' || name, true))))
+        FROM unnest('{machine, region, layout, max_clock_wait, max_clock_lead, on_copy}'::text[]) AS name
+    ) AS settings (name, value)
+    WHERE CASE name
+        WHEN 'machine' THEN machine IS NOT NULL AND machine IS DISTINCT FROM
+            CASE WHEN value ~ '^\+?[0-9]{1,9}$' THEN value::integer WHEN value = 'ordinal' THEN status.machine END
+        WHEN 'region' THEN region IS NOT NULL AND region IS DISTINCT FROM
+            CASE WHEN value ~ '^\+?[0-9]{1,9}$' THEN value::integer END
+        WHEN 'layout' THEN layout IS NOT NULL AND CASE
+            WHEN @extschema@.snowflake_ceil(never, layout)
+                IS DISTINCT FROM @extschema@.snowflake_ceil(never, status.layout) THEN true
+            ELSE EXISTS (SELECT FROM unnest(probes || @extschema@.snowflake_ceil(never, layout)) AS id
+                         WHERE @extschema@.snowflake_decode(id, layout) <> @extschema@.snowflake_decode(id, status.layout))
+            END
+        WHEN 'on_copy' THEN on_copy IS NOT NULL
+            AND lower(btrim(snowflake_id_internal.as_ascii(on_copy))) IS DISTINCT FROM value
+        -- A bare number counts milliseconds.
+        WHEN 'max_clock_wait' THEN max_clock_wait IS NOT NULL
+            AND max_clock_wait IS DISTINCT FROM regexp_replace(value, '^([0-9]+)$', '\1 ms')::interval
+        ELSE max_clock_lead IS NOT NULL
+            AND max_clock_lead IS DISTINCT FROM regexp_replace(value, '^([0-9]+)$', '\1 ms')::interval
+        END
+    LIMIT 1;
+    IF FOUND THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot configure: "%s" has another value on this server', differing),
+            DETAIL = format('The native edition goes by the server''s settings, and this one is %L.',
+                            current_setting(differing, true)),
+            HINT = 'Leave the argument out, or change the setting in postgresql.conf.';
+    END IF;
+END
+$$;
+
+CREATE FUNCTION snowflake_uninstall() RETURNS void
+LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = 'cannot uninstall: snowflake_id is an extension here',
+        DETAIL = 'This function removes what the SQL edition''s file has made.',
+        HINT = 'Use DROP EXTENSION snowflake_id.';
+END
+$$;
+COMMENT ON FUNCTION snowflake_uninstall() IS 'Removes what the SQL edition''s file has made';
+
+-- The table comes with the first key, and is not the extension's. Until then an owner can dump the
+-- database and publications carry nothing of ours; afterwards DROP EXTENSION cannot lose the keys
+-- without CASCADE. src/keys/ makes and writes it.
+CREATE OR REPLACE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
+LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- This comes first, because any error below logs the statement, which may spell out the secret.
+    PERFORM snowflake_id_internal.mask_secret(secret);
+
+    IF name IS NULL OR length(name) NOT BETWEEN 1 AND 63 OR snowflake_id_internal.as_ascii(name) ~ '^ | $' THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'invalid name for a scramble key',
+            HINT = 'Give 1 to 63 characters, with no space or invisible character at either end.';
+    END IF;
+    IF length(secret) <> 32 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'the secret of a scramble key must have 32 bytes',
+            DETAIL = format('This one has %s.', length(secret)),
+            HINT = 'Write 64 hexadecimal digits as decode(..., ''hex''), or leave it out for a random one.';
+    END IF;
+
+    IF NOT snowflake_id_internal.store_key(name, coalesce(secret, snowflake_id_internal.random_secret())) THEN
+        RAISE duplicate_object USING MESSAGE = format('scramble key %s already exists', to_json(name)),
+            HINT = 'Choose another name. A key is never replaced, since its IDs may be in use.';
+    END IF;
+END
+$$;
+
+CREATE SCHEMA snowflake_id_adopt;
+COMMENT ON SCHEMA snowflake_id_adopt IS 'Helpers of snowflake_adopt and its kin';
+GRANT USAGE ON SCHEMA snowflake_id_adopt TO PUBLIC;
+
+CREATE FUNCTION snowflake_id_adopt.base_type(type oid) RETURNS oid
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT coalesce(snowflake_id_adopt.base_type(nullif(typbasetype, 0)), oid)
+    FROM pg_type WHERE oid = type
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.base_type(oid) IS 'The type below any domains';
+
+CREATE FUNCTION snowflake_id_adopt.family(relation oid) RETURNS SETOF oid
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE member (oid) AS (
+        SELECT relation UNION SELECT inhrelid FROM pg_inherits JOIN member ON inhparent = member.oid)
+    SELECT oid FROM member
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.family(oid) IS 'A table with all its partitions and children';
+
+-- Only some installations have the type snowflake.
+CREATE FUNCTION snowflake_id_adopt.is_integer(type oid) RETURNS boolean
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT (snowflake_id_adopt.base_type(type) IN (
+        'smallint'::regtype, 'integer'::regtype, 'bigint'::regtype, to_regtype('@extschema@.snowflake'))) IS TRUE
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.is_integer(oid) IS
+    'Whether a type is one of the integers, or a domain over one';
+
+CREATE FUNCTION snowflake_id_adopt.find_column(relation regclass, column_name text) RETURNS pg_attribute
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    found_column pg_attribute;
+BEGIN
+    SELECT * INTO found_column FROM pg_attribute
+    WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attname = column_name;
+    -- Else the name as SQL would read it.
+    IF NOT FOUND THEN
+        SELECT pg_attribute.* INTO found_column FROM pg_attribute, snowflake_id_internal.as_ascii(attname::text) AS plain
+        WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
+          AND (plain = btrim(snowflake_id_internal.as_ascii(lower(column_name)))
+               OR format('"%s"', replace(plain, '"', '""')) = btrim(snowflake_id_internal.as_ascii(column_name)))
+        LIMIT 1;
+    END IF;
+    IF NOT FOUND THEN
+        RAISE undefined_column USING
+            MESSAGE = format('column %s of %s does not exist', snowflake_id_internal.excerpt(column_name), relation),
+            HINT = 'Give the name with the letter case that it has in the table.';
+    END IF;
+    RETURN found_column;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.find_column(regclass, text) IS 'The column that a user means by a name';
+
+CREATE FUNCTION snowflake_id_adopt.column_family(relation regclass, column_name name)
+RETURNS SETOF pg_attribute
+LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
+    -- OFFSET 0 keeps the planner to look-ups. A scan of the catalog would be repeated for every key.
+    SELECT own.* FROM snowflake_id_adopt.family(relation) WITH ORDINALITY AS member (oid, place), LATERAL (
+        SELECT * FROM pg_attribute WHERE (attrelid, attname) = (member.oid, column_name) OFFSET 0) AS own
+    ORDER BY place
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.column_family(regclass, name) IS
+    'A column in its table and in all partitions and children, parents first';
+
+CREATE FUNCTION snowflake_id_adopt.adopt_column(relation regclass, column_name text) RETURNS name
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    found_column pg_attribute;
+BEGIN
+    IF relation IS NULL OR column_name IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'cannot adopt a null table or column',
+            HINT = 'Name both, as in snowflake_adopt(''orders'', ''id'').';
+    END IF;
+    IF NOT EXISTS (SELECT FROM pg_class WHERE oid = relation AND relkind IN ('r', 'p')) THEN
+        RAISE wrong_object_type USING MESSAGE = format('cannot adopt %s: it is not a table', relation),
+            HINT = 'Name the table that holds the rows.';
+    END IF;
+    found_column := snowflake_id_adopt.find_column(relation, column_name);
+    IF found_column.attinhcount > 0 THEN
+        RAISE wrong_object_type USING
+            MESSAGE = format('cannot adopt %s: it inherits column %I', relation, found_column.attname),
+            HINT = 'Adopt the topmost parent table, which converts its partitions and children too.';
+    END IF;
+    IF found_column.attgenerated <> '' OR NOT snowflake_id_adopt.is_integer(found_column.atttypid) THEN
+        RAISE datatype_mismatch USING
+            MESSAGE = format('cannot adopt column %I of %s', found_column.attname, relation),
+            DETAIL = CASE WHEN found_column.attgenerated <> '' THEN 'It is a generated column.'
+                          ELSE format('Its type is %s.', found_column.atttypid::regtype) END,
+            HINT = 'Adopt a serial, identity or plain integer column.';
+    END IF;
+    RETURN found_column.attname;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_column(regclass, text) IS
+    'The column that snowflake_adopt was asked for, if it is of a kind that can be adopted';
+
+-- Forced row-level security hides rows from the owner too. It is lifted under a lock, and the rollback
+-- puts it back and ends that lock.
+CREATE FUNCTION snowflake_id_adopt.highest_value(relation regclass, column_name name) RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    lifting CONSTANT text := format('ALTER TABLE ONLY %s NO FORCE ROW LEVEL SECURITY', relation);
+    highest bigint;
+BEGIN
+    IF row_security_active(relation) THEN
+        PERFORM snowflake_id_adopt.take_locks(ARRAY[relation]);
+        EXECUTE lifting;
+    END IF;
+    EXECUTE format('SELECT max(%I) FROM %s', column_name, relation) INTO highest;
+    RAISE no_data_found;
+EXCEPTION WHEN no_data_found THEN
+    RETURN highest;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.highest_value(regclass, name) IS
+    'A column''s highest value, whatever its table''s policies hide from its owner';
+
+CREATE FUNCTION snowflake_id_adopt.adopt_check_ids(relation regclass, column_name name)
+RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    highest CONSTANT bigint := snowflake_id_adopt.highest_value(relation, column_name);
+BEGIN
+    -- Another generator of the same layout may have been at work a moment ago.
+    IF highest >= @extschema@.snowflake_floor(clock_timestamp() + interval '2 s') THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot adopt column %I of %s: new IDs would not lie above the old ones',
+                             column_name, relation),
+            DETAIL = format('The highest value is %s, and new IDs start at %s.',
+                            highest, @extschema@.snowflake_floor(clock_timestamp())),
+            HINT = coalesce(
+                'Set "snowflake_id.layout" to ' || snowflake_id_internal.layout_above(highest)
+                    || ', and restart. If this database has issued IDs, then call snowflake_accept_layout().',
+                'No epoch puts IDs of these fields above it. Choose a wider layout, or a new column.');
+    END IF;
+    RETURN highest;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_check_ids(regclass, name) IS
+    'A column''s highest value, if new IDs will lie above it';
+
+CREATE FUNCTION snowflake_id_adopt.role_name(role oid) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE role WHEN 0 THEN 'PUBLIC' ELSE role::regrole::text END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.role_name(oid) IS 'A role as GRANT takes it';
+
+-- PostgreSQL records the role that grants, so a grant that was passed on is made as that role.
+CREATE FUNCTION snowflake_id_adopt.grant_statements(target text, column_name name, acl aclitem[], owner oid)
+RETURNS text[] LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT statement FROM (
+            SELECT min(place) AS place, grantor, format('GRANT %s ON %s TO %s%s',
+                string_agg(concat(privilege_type, ' (' || quote_ident(column_name) || ')'), ', '), target,
+                snowflake_id_adopt.role_name(grantee), CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END) AS command
+            FROM aclexplode(acl) WITH ORDINALITY AS item (grantor, grantee, privilege_type, is_grantable, place)
+            GROUP BY grantor, grantee, is_grantable
+        ) AS grants, unnest(CASE grantor WHEN owner THEN ARRAY[command] ELSE ARRAY[
+            format('SET LOCAL ROLE %s', grantor::regrole), command,
+            format('SET LOCAL ROLE %L', current_setting('role'))] END) WITH ORDINALITY AS step (statement, number)
+        ORDER BY place, number)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.grant_statements(text, name, aclitem[], oid) IS
+    'The statements that grant a list of privileges on an object or on one of its columns';
+
+CREATE FUNCTION snowflake_id_adopt.ownership(
+    class oid, object oid, OUT owner oid, OUT schema oid, OUT acl aclitem[]
+) LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT relowner, relnamespace, relacl FROM pg_class WHERE (tableoid, oid) = (class, object)
+    UNION ALL SELECT proowner, pronamespace, proacl FROM pg_proc WHERE (tableoid, oid) = (class, object)
+    UNION ALL SELECT stxowner, stxnamespace, NULL FROM pg_statistic_ext WHERE (tableoid, oid) = (class, object)
+    UNION ALL
+    SELECT pubowner, NULL, NULL FROM pg_publication_rel AS member JOIN pg_publication ON pg_publication.oid = prpubid
+    WHERE (member.tableoid, member.oid) = (class, object)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.ownership(oid, oid) IS
+    'The owner, schema and privileges of an object that has its own';
+
+CREATE FUNCTION snowflake_id_adopt.access_properties(class oid, object oid, kind text, identity text)
+RETURNS text[] LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own record := snowflake_id_adopt.ownership(class, object);
+    acl_type "char" := CASE class WHEN 'pg_proc'::regclass THEN 'f' ELSE 'r' END;
+    target text := CASE acl_type WHEN 'f' THEN 'ROUTINE ' ELSE 'TABLE ' END || identity;
+    statements text[] := ARRAY[
+        format('ALTER %s %s OWNER TO %s', snowflake_id_adopt.kind_keyword(kind), identity, own.owner::regrole)];
+    -- The caller's default privileges apply to the new object, and must be taken away again.
+    defaults oid[] := ARRAY(
+        SELECT coalesce(grantee, 0) FROM pg_default_acl
+        LEFT JOIN aclexplode(CASE WHEN cardinality(defaclacl) > 0 THEN defaclacl END) ON true
+        WHERE pg_get_userbyid(defaclrole) = current_user AND defaclobjtype = acl_type
+          AND defaclnamespace IN (0, own.schema));
+BEGIN
+    IF kind = 'statistics object' OR (own.acl IS NULL AND cardinality(defaults) = 0) THEN
+        RETURN statements;
+    END IF;
+    RETURN statements
+        || format('REVOKE ALL ON %s FROM %s', target, (
+               SELECT string_agg(DISTINCT snowflake_id_adopt.role_name(role), ', ')
+               FROM unnest(defaults || ARRAY[0::oid, own.owner]) AS role))
+        || snowflake_id_adopt.grant_statements(target, NULL, nullif(coalesce(own.acl, acldefault(acl_type, own.owner)), '{}'), own.owner);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.access_properties(oid, oid, text, text) IS
+    'The statements that restore an object''s owner and privileges';
+
+CREATE FUNCTION snowflake_id_adopt.comment_properties(class oid, object oid, part integer) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT format('%s ON %s %s IS %L', command, snowflake_id_adopt.kind_keyword(type), identity, words)
+        FROM (SELECT 'COMMENT', description FROM pg_description
+              WHERE (objoid, classoid, objsubid) = (object, class, part)
+              UNION ALL
+              SELECT format('SECURITY LABEL FOR %I', provider), label FROM pg_seclabel
+              WHERE (objoid, classoid, objsubid) = (object, class, part)) AS notes (command, words),
+             pg_identify_object(class, object, part));
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.comment_properties(oid, oid, integer) IS
+    'The statements that restore an object''s comment and security labels';
+
+-- From PostgreSQL 18 on, NOT NULL is a constraint with a name.
+CREATE FUNCTION snowflake_id_adopt.not_null_properties(own pg_attribute) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    named pg_constraint := (
+        SELECT pg_constraint FROM pg_constraint
+        WHERE conrelid = own.attrelid AND contype = 'n' AND conkey = ARRAY[own.attnum]);
+BEGIN
+    IF named.oid IS NULL THEN
+        RETURN ARRAY(SELECT format('ALTER TABLE %s ALTER COLUMN %I SET NOT NULL', own.attrelid::regclass, own.attname)
+                     WHERE own.attnotnull);
+    END IF;
+    RETURN ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', own.attrelid::regclass, named.conname,
+                               pg_get_constraintdef(named.oid)) WHERE named.conislocal)
+        || snowflake_id_adopt.comment_properties('pg_constraint'::regclass, named.oid, 0);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.not_null_properties(pg_attribute) IS
+    'The statements that restore a column''s NOT NULL';
+
+CREATE FUNCTION snowflake_id_adopt.column_properties(own pg_attribute) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    holder regclass := own.attrelid;
+BEGIN
+    RETURN snowflake_id_adopt.not_null_properties(own) || ARRAY(
+        SELECT format('ALTER TABLE ONLY %s ALTER COLUMN %I SET %s', holder, own.attname, setting)
+        FROM unnest(ARRAY[
+            (SELECT 'DEFAULT ' || pg_get_expr(adbin, adrelid) FROM pg_attrdef
+             WHERE (adrelid, adnum) = (own.attrelid, own.attnum) AND own.attgenerated = ''),
+            'STATISTICS ' || nullif(own.attstattarget, -1),
+            -- Only these options are the user's. Some builds of the server keep their own beside them.
+            '(' || snowflake_id_adopt.option_list(ARRAY(
+                SELECT item FROM unnest(own.attoptions) AS item WHERE starts_with(item, 'n_distinct'))) || ')',
+            'COMPRESSION ' || CASE own.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
+            (SELECT 'STORAGE ' || CASE own.attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL'
+                                                      WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END
+             FROM pg_type WHERE oid = own.atttypid AND typstorage <> own.attstorage)]) AS setting
+        WHERE setting IS NOT NULL)
+        || snowflake_id_adopt.comment_properties('pg_class'::regclass, holder, own.attnum)
+        || CASE WHEN cardinality(own.attacl) > 0 THEN snowflake_id_adopt.grant_statements(
+               'TABLE ' || holder, own.attname, own.attacl, (SELECT relowner FROM pg_class WHERE oid = holder)) END;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.column_properties(pg_attribute) IS
+    'The statements that restore all of a column but its type';
+
+CREATE FUNCTION snowflake_id_adopt.index_properties(index regclass) RETURNS text[]
+LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT format(command, indrelid::regclass, relname)
+        FROM pg_index JOIN pg_class ON oid = indexrelid, LATERAL (VALUES
+            (indisclustered, 'ALTER TABLE %s CLUSTER ON %I'),
+            (indisreplident, 'ALTER TABLE ONLY %s REPLICA IDENTITY USING INDEX %I')) AS roles (has_role, command)
+        WHERE indexrelid = index AND has_role
+        UNION ALL
+        SELECT format('ALTER INDEX %s ALTER COLUMN %s SET STATISTICS %s', index, attnum, attstattarget)
+        FROM pg_attribute WHERE attrelid = index AND attstattarget >= 0);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.index_properties(regclass) IS
+    'The statements that restore an index''s roles and statistics targets';
+
+CREATE FUNCTION snowflake_id_adopt.firing_statement(holder regclass, keyword text, object_name name, state "char")
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('ALTER TABLE ONLY %s %s %s %I', holder,
+                  CASE state WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA'
+                             WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END, keyword, object_name)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.firing_statement(regclass, text, name, "char") IS
+    'The statement that enables or disables a trigger or rule';
+
+CREATE FUNCTION snowflake_id_adopt.dependent_properties(class oid, object oid, part integer, kind text, identity text)
+RETURNS text[] LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    index regclass := snowflake_id_adopt.index_of(class, object);
+    statements text[];
+BEGIN
+    IF kind IN ('view', 'materialized view', 'function', 'procedure', 'statistics object') THEN
+        statements := snowflake_id_adopt.access_properties(class, object, kind, identity);
+    END IF;
+    statements := statements || CASE
+        WHEN kind IN ('view', 'materialized view', 'table column') THEN ARRAY(
+            SELECT unnest(snowflake_id_adopt.column_properties(pg_attribute)) FROM pg_attribute
+            WHERE attrelid = object AND attnum > 0 AND part IN (0, attnum))
+        WHEN kind = 'trigger' THEN ARRAY(
+            SELECT snowflake_id_adopt.firing_statement(tgrelid, 'TRIGGER', tgname, tgenabled) FROM pg_trigger
+            WHERE oid = object AND tgenabled <> 'O')
+        WHEN kind = 'rule' THEN ARRAY(
+            SELECT snowflake_id_adopt.firing_statement(ev_class, 'RULE', rulename, ev_enabled) FROM pg_rewrite
+            WHERE oid = object AND ev_enabled <> 'O')
+        WHEN kind = 'statistics object' THEN ARRAY(
+            SELECT format('ALTER STATISTICS %s SET STATISTICS %s', identity, stxstattarget) FROM pg_statistic_ext
+            WHERE oid = object AND stxstattarget >= 0)
+        ELSE snowflake_id_adopt.index_properties(index) END;
+    -- These parts of an object take comments of their own.
+    IF kind = 'table constraint' THEN
+        statements := statements || snowflake_id_adopt.comment_properties('pg_class'::regclass, index, 0);
+    ELSIF kind IN ('view', 'materialized view') THEN
+        statements := statements || ARRAY(
+            SELECT unnest(snowflake_id_adopt.comment_properties('pg_type'::regclass, reltype, 0)
+                          || snowflake_id_adopt.comment_properties('pg_rewrite'::regclass, pg_rewrite.oid, 0))
+            FROM pg_class JOIN pg_rewrite ON (ev_class, rulename) = (object, '_RETURN') WHERE pg_class.oid = object);
+    END IF;
+    RETURN statements || CASE part WHEN 0 THEN snowflake_id_adopt.comment_properties(class, object, 0) END;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_properties(oid, oid, integer, text, text) IS
+    'The statements that restore what an object''s definition leaves out';
+
+CREATE FUNCTION snowflake_id_adopt.kind_keyword(kind text) RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN kind LIKE '% column' THEN 'COLUMN' WHEN kind = 'table constraint' THEN 'CONSTRAINT'
+                WHEN kind = 'statistics object' THEN 'STATISTICS' ELSE upper(kind COLLATE "C") END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.kind_keyword(text) IS
+    'What DROP and COMMENT call a kind of object that pg_identify_object names';
+
+CREATE FUNCTION snowflake_id_adopt.regex_literal(words text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT regexp_replace(words, '[][\\^$.|?*+(){}]', '\\\&', 'g')
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.regex_literal(text) IS 'A regular expression that matches just this text';
+
+CREATE FUNCTION snowflake_id_adopt.name_pattern(relation regclass) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+    SELECT '(?<![\w$".])' || snowflake_id_adopt.regex_literal(relation::text) || '(?![\w$"])'
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.name_pattern(regclass) IS
+    'A regular expression that finds a table or view in a definition that PostgreSQL printed';
+
+CREATE FUNCTION snowflake_id_adopt.option_list(options text[], prefix text DEFAULT '') RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT string_agg(format('%s%I = %L', prefix, option_name, option_value), ', ')
+    FROM pg_options_to_table(options)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.option_list(text[], text) IS 'Stored options, as WITH and SET take them';
+
+CREATE FUNCTION snowflake_id_adopt.view_definition(view regclass) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT concat(
+        'CREATE ', CASE relkind WHEN 'm' THEN 'MATERIALIZED ' END, 'VIEW ',
+        (pg_identify_object(tableoid, oid, 0)).identity,
+        (SELECT ' USING ' || quote_ident(amname) FROM pg_am WHERE oid = relam),
+        ' WITH (' || nullif(concat_ws(', ', snowflake_id_adopt.option_list(reloptions), (
+            SELECT snowflake_id_adopt.option_list(toast.reloptions, 'toast.')
+            FROM pg_class AS toast WHERE toast.oid = own.reltoastrelid)), '') || ')',
+        (SELECT ' TABLESPACE ' || quote_ident(spcname) FROM pg_tablespace WHERE oid = reltablespace),
+        ' AS', rtrim(pg_get_viewdef(oid), ';'), CASE relkind WHEN 'm' THEN ' WITH NO DATA' END)
+    FROM pg_class AS own WHERE oid = view
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.view_definition(regclass) IS
+    'The statement that makes a view, or a materialized view without its rows';
+
+CREATE FUNCTION snowflake_id_adopt.policy_definition(policy oid) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT concat(
+        format('CREATE POLICY %I ON %s', polname, polrelid::regclass),
+        CASE WHEN NOT polpermissive THEN ' AS RESTRICTIVE' END,
+        ' FOR ', CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
+                             WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
+        ' TO ', (SELECT string_agg(snowflake_id_adopt.role_name(role), ', ') FROM unnest(polroles) AS role),
+        ' USING (' || pg_get_expr(polqual, polrelid) || ')',
+        ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')')
+    FROM pg_policy WHERE oid = policy
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.policy_definition(oid) IS 'The statement that makes a policy';
+
+-- PostgreSQL 14 lacks prattrs and prqual. It never gets here, as no publication depends on a column there.
+CREATE FUNCTION snowflake_id_adopt.publication_definition(membership oid) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (
+        SELECT concat(
+            format('ALTER PUBLICATION %I ADD TABLE ONLY %s', pubname, prrelid::regclass),
+            (SELECT ' (' || string_agg(quote_ident(attname), ', ' ORDER BY attnum) || ')'
+             FROM pg_attribute WHERE attrelid = prrelid AND attnum = ANY (prattrs)),
+            ' WHERE (' || pg_get_expr(prqual, prrelid) || ')')
+        FROM pg_publication_rel AS member JOIN pg_publication ON pg_publication.oid = prpubid
+        WHERE member.oid = membership);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.publication_definition(oid) IS
+    'The statement that publishes a table with its column list and row filter';
+
+CREATE FUNCTION snowflake_id_adopt.index_body(index regclass) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT concat(
+        left(body, length(body) - length(predicate)),
+        (SELECT ' TABLESPACE ' || quote_ident(spcname) FROM pg_tablespace WHERE oid = reltablespace),
+        predicate)
+    FROM pg_index JOIN pg_class ON oid = indexrelid,
+         -- The first USING that is not inside a quoted name.
+         substring(pg_get_indexdef(indexrelid) FROM '^(?:[^"U]|U(?!SING )|"[^"]*")*(USING .*)$') AS body,
+         concat(' WHERE ' || pg_get_expr(indpred, indrelid)) AS predicate
+    WHERE indexrelid = index
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.index_body(regclass) IS 'An index''s definition, from USING on';
+
+CREATE FUNCTION snowflake_id_adopt.index_of(class oid, object oid) RETURNS regclass
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT indexrelid FROM pg_index WHERE class = 'pg_class'::regclass AND indexrelid = object
+    UNION ALL
+    SELECT conindid FROM pg_constraint
+    WHERE class = 'pg_constraint'::regclass AND oid = object AND contype IN ('p', 'u', 'x')
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.index_of(oid, oid) IS
+    'The index that an object is or owns, if there is one';
+
+-- With is_built, an index of the right name is there already.
+CREATE FUNCTION snowflake_id_adopt.index_definition(index regclass, is_built boolean) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own pg_class := (SELECT pg_class FROM pg_class WHERE oid = index);
+    facts pg_index := (SELECT pg_index FROM pg_index WHERE indexrelid = index);
+    owner pg_constraint := (
+        SELECT pg_constraint FROM pg_constraint WHERE (conrelid, conindid) = (facts.indrelid, index) AND contype <> 'f');
+    addition text := 'ALTER TABLE ' || facts.indrelid::regclass || ' ADD CONSTRAINT ' || quote_ident(owner.conname);
+BEGIN
+    -- These constraints cannot take over an index, and their definitions leave out how it is stored.
+    IF addition IS NOT NULL AND (own.relkind = 'I' OR facts.indisexclusion) THEN
+        RETURN array_remove(ARRAY[
+            addition || ' ' || pg_get_constraintdef(owner.oid),
+            CASE own.relkind WHEN 'i' THEN
+                'ALTER INDEX ' || index || ' SET (' || snowflake_id_adopt.option_list(own.reloptions) || ')' END,
+            (SELECT format('ALTER INDEX %s SET TABLESPACE %I', index, spcname)
+             FROM pg_tablespace WHERE oid = own.reltablespace)], NULL);
+    END IF;
+    RETURN array_remove(ARRAY[
+        CASE WHEN NOT is_built THEN
+            format('CREATE %sINDEX %I ON %s %s', CASE WHEN facts.indisunique THEN 'UNIQUE ' END,
+                   own.relname, facts.indrelid::regclass, snowflake_id_adopt.index_body(index)) END,
+        addition || concat(
+            CASE owner.contype WHEN 'p' THEN ' PRIMARY KEY' ELSE ' UNIQUE' END,
+            ' USING INDEX ', quote_ident(own.relname),
+            CASE WHEN owner.condeferrable THEN ' DEFERRABLE' END,
+            CASE WHEN owner.condeferred THEN ' INITIALLY DEFERRED' END)], NULL);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.index_definition(regclass, boolean) IS
+    'The statements that make an index, and the constraint that owns it';
+
+-- A generated column is not made here, but in the statement that rewrites its table.
+CREATE FUNCTION snowflake_id_adopt.dependent_definition(class oid, object oid, kind text) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    index regclass := snowflake_id_adopt.index_of(class, object);
+BEGIN
+    IF index IS NOT NULL THEN
+        RETURN snowflake_id_adopt.index_definition(index, false);
+    END IF;
+    RETURN array_remove(ARRAY[CASE
+        WHEN kind IN ('view', 'materialized view') THEN snowflake_id_adopt.view_definition(object)
+        WHEN kind IN ('function', 'procedure') THEN rtrim(pg_get_functiondef(object), E'\n')
+        WHEN kind = 'rule' THEN rtrim(pg_get_ruledef(object), ';')
+        WHEN kind = 'policy' THEN snowflake_id_adopt.policy_definition(object)
+        WHEN kind = 'statistics object' THEN pg_get_statisticsobjdef(object)
+        WHEN kind = 'publication relation' THEN snowflake_id_adopt.publication_definition(object)
+        WHEN kind = 'trigger' THEN (
+            SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE oid = object AND tgparentid = 0)
+        WHEN kind = 'table constraint' THEN (
+            SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', conrelid::regclass, conname, pg_get_constraintdef(oid))
+            FROM pg_constraint WHERE oid = object AND (contype = 'f' OR conislocal))
+    END], NULL);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_definition(oid, oid, text) IS
+    'The statements that make an object, without its properties';
+
+-- pg_depend knows the parts of an object: a view's rule and row type, a constraint's index, a generated
+-- column's expression. This looks from all the parts of one object, and gives whole objects.
+CREATE FUNCTION snowflake_id_adopt.direct_dependents(of_class oid, of_object oid, of_part integer)
+RETURNS TABLE (class oid, object oid, part integer)
+LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 3 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH target (class, object) AS (
+        SELECT of_class, of_object
+        UNION ALL
+        SELECT 'pg_type'::regclass, unnest(ARRAY[reltype, typarray])
+        FROM pg_class JOIN pg_type ON pg_type.oid = reltype
+        WHERE (of_class, of_part) = ('pg_class'::regclass, 0) AND pg_class.oid = of_object
+        UNION ALL
+        SELECT 'pg_class'::regclass, conindid FROM pg_constraint
+        WHERE of_class = 'pg_constraint'::regclass AND oid = of_object AND contype IN ('p', 'u', 'x')
+    )
+    SELECT DISTINCT whole.* FROM target, LATERAL (
+        SELECT * FROM pg_depend
+        WHERE (refclassid, refobjid) = (target.class, target.object) AND of_part IN (0, refobjsubid)
+          AND deptype <> 'i'
+        UNION ALL
+        -- PostgreSQL 14 does not record that a view reads a column through a function that returns the table's rows.
+        SELECT reader.* FROM pg_class
+        JOIN pg_depend AS result ON (result.refclassid, result.refobjid) = ('pg_type'::regclass, reltype)
+        JOIN pg_proc ON (result.classid, result.objid, prorettype) = (pg_proc.tableoid, pg_proc.oid, reltype)
+        JOIN pg_depend AS reader ON (reader.refclassid, reader.refobjid) = (pg_proc.tableoid, pg_proc.oid)
+        WHERE of_part > 0 AND current_setting('server_version_num')::integer < 150000 AND pg_class.oid = of_object
+          AND reader.classid IN ('pg_rewrite'::regclass, 'pg_policy'::regclass, 'pg_proc'::regclass)
+        OFFSET 0
+    ) AS link, LATERAL (
+        SELECT 'pg_class'::regclass::oid, ev_class, 0 FROM pg_rewrite
+        WHERE classid = 'pg_rewrite'::regclass AND oid = objid AND rulename = '_RETURN'
+        UNION ALL
+        SELECT 'pg_class'::regclass, adrelid, adnum
+        FROM pg_attrdef JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+        WHERE classid = 'pg_attrdef'::regclass AND oid = objid AND (attgenerated <> '' OR deptype = 'a')
+        UNION ALL
+        -- Without OFFSET 0 the planner may search by refclassid, which visits every constraint.
+        SELECT owner.refclassid, owner.refobjid, 0 FROM (
+            SELECT * FROM pg_depend AS own WHERE (own.classid, own.objid) = (link.classid, link.objid) OFFSET 0) AS owner
+        WHERE link.classid = 'pg_class'::regclass
+          AND (owner.refclassid, owner.deptype) = ('pg_constraint'::regclass, 'i')
+        UNION ALL
+        SELECT classid, objid, objsubid
+        LIMIT 1
+    ) AS whole (class, object, part)
+    WHERE NOT ((whole.class, whole.object) = (of_class, of_object) AND of_part IN (0, whole.part))
+      -- A column's sequence and its NOT NULL count among the column's properties.
+      AND CASE whole.class
+          WHEN 'pg_class'::regclass THEN (SELECT relkind <> 'S' FROM pg_class WHERE oid = whole.object)
+          -- A foreign key makes a constraint for each partition that it points at, by itself.
+          WHEN 'pg_constraint'::regclass THEN (
+              SELECT contype <> 'n' AND conrelid IS DISTINCT FROM
+                  (SELECT parent.conrelid FROM pg_constraint AS parent WHERE parent.oid = own.conparentid)
+              FROM pg_constraint AS own WHERE oid = whole.object)
+          ELSE true END;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.direct_dependents(oid, oid, integer) IS
+    'The objects that depend directly on an object';
+
+-- ALTER TABLE rebuilds the other indexes and constraints too, but forgets the names, comments and
+-- roles of partitions' ones, and an index's statistics targets.
+CREATE FUNCTION snowflake_id_adopt.survives_widening(class oid, object oid) RETURNS boolean
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF class = 'pg_constraint'::regclass THEN
+        RETURN (SELECT contype = 'c' OR (conparentid = 0 AND relkind = 'r')
+                FROM pg_constraint JOIN pg_class ON pg_class.oid = conrelid WHERE pg_constraint.oid = object);
+    END IF;
+    RETURN class = 'pg_class'::regclass
+        AND EXISTS (SELECT FROM pg_class WHERE oid = object AND relkind = 'i' AND NOT relispartition)
+        AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = object AND attstattarget >= 0);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.survives_widening(oid, oid) IS
+    'Whether ALTER TABLE carries an object over a change of type as it is';
+
+-- A derived object comes and goes with that of its table's parent.
+CREATE FUNCTION snowflake_id_adopt.dependent_place(
+    class oid, object oid, part integer, OUT holder regclass, OUT is_derived boolean
+) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    CASE class
+    WHEN 'pg_class'::regclass THEN
+        holder := coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = object), object);
+        is_derived := CASE part
+            WHEN 0 THEN (SELECT relispartition FROM pg_class WHERE oid = object)
+            ELSE (SELECT attinhcount > 0 FROM pg_attribute WHERE (attrelid, attnum) = (object, part)) END;
+    WHEN 'pg_constraint'::regclass THEN
+        SELECT nullif(conrelid, 0), conparentid <> 0 OR coninhcount > 0 INTO holder, is_derived
+        FROM pg_constraint WHERE oid = object;
+    WHEN 'pg_trigger'::regclass THEN
+        SELECT tgrelid, tgparentid <> 0 INTO holder, is_derived FROM pg_trigger WHERE oid = object;
+    ELSE
+        is_derived := false;
+        holder := CASE class
+            WHEN 'pg_rewrite'::regclass THEN (SELECT ev_class FROM pg_rewrite WHERE oid = object)
+            WHEN 'pg_policy'::regclass THEN (SELECT polrelid FROM pg_policy WHERE oid = object)
+            WHEN 'pg_statistic_ext'::regclass THEN (SELECT stxrelid FROM pg_statistic_ext WHERE oid = object)
+            WHEN 'pg_publication_rel'::regclass THEN (SELECT prrelid FROM pg_publication_rel WHERE oid = object)
+        END;
+    END CASE;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_place(oid, oid, integer) IS
+    'The table or view that an object belongs to';
+
+-- The rows come in the order in which to make the objects. They are dropped by falling depth, which is
+-- the length of the longest chain from a column, and NULL in or behind a circle.
+CREATE FUNCTION snowflake_id_adopt.dependents(columns pg_attribute[], with_survivors boolean)
+RETURNS TABLE (class oid, object oid, part integer, kind text, identity text,
+               holder regclass, is_derived boolean, depth integer, place bigint)
+LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH RECURSIVE link (source, class, object, part, is_remade) AS (
+        SELECT ARRAY[]::oid[], next.*,
+               with_survivors OR NOT snowflake_id_adopt.survives_widening(next.class, next.object)
+        FROM unnest(columns), snowflake_id_adopt.direct_dependents('pg_class'::regclass, attrelid, attnum) AS next
+        UNION
+        SELECT ARRAY[link.class, link.object, link.part::oid], next.*,
+               is_remade OR NOT snowflake_id_adopt.survives_widening(next.class, next.object)
+        FROM link, snowflake_id_adopt.direct_dependents(link.class, link.object, link.part) AS next
+    ), chain (target, depth) AS (
+        SELECT ARRAY[]::oid[], 0
+        UNION
+        SELECT ARRAY[class, object, part::oid], depth + 1 FROM chain JOIN link ON source = target
+        WHERE depth <= (SELECT count(*) FROM link)
+    ), remade AS (
+        SELECT class, object, part,
+               CASE WHEN max(depth) <= (SELECT count(*) FROM link) THEN max(depth) END AS depth
+        FROM link JOIN chain ON target = ARRAY[class, object, part::oid]
+        WHERE is_remade GROUP BY class, object, part
+    )
+    SELECT class, object, part, named.type, named.identity, holder, is_derived, depth,
+           -- A partition's index or foreign key comes before its parent's, which then takes it in.
+           row_number() OVER (ORDER BY stage, CASE stage WHEN 3 THEN depth ELSE -depth END,
+                                       is_derived, part, named.identity COLLATE "C") AS place
+    FROM remade, pg_identify_object(class, object, part) AS named,
+         snowflake_id_adopt.dependent_place(class, object, part), LATERAL (
+        SELECT CASE named.type
+            WHEN 'table column' THEN 0
+            WHEN 'index' THEN (SELECT CASE relkind WHEN 'm' THEN 3 ELSE 1 END FROM pg_class WHERE oid = holder)
+            WHEN 'table constraint' THEN (
+                SELECT CASE contype WHEN 'c' THEN 3 WHEN 'f' THEN 2 ELSE 1 END FROM pg_constraint WHERE oid = object)
+            ELSE 3 END
+    ) AS stages (stage)
+    ORDER BY place
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.dependents(pg_attribute[], boolean) IS
+    'All that depends on some columns, at any depth, with or without what ALTER TABLE carries over';
+
+CREATE FUNCTION snowflake_id_adopt.dependent_drops(columns pg_attribute[], with_survivors boolean) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT CASE kind
+            WHEN 'table column' THEN (
+                SELECT format('ALTER TABLE %s DROP COLUMN %I', holder, attname)
+                FROM pg_attribute WHERE (attrelid, attnum) = (object, part))
+            WHEN 'table constraint' THEN (
+                SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', holder, conname)
+                FROM pg_constraint WHERE oid = object)
+            WHEN 'publication relation' THEN (
+                SELECT format('ALTER PUBLICATION %I DROP TABLE ONLY %s', pubname, holder)
+                FROM pg_publication_rel AS member JOIN pg_publication ON pg_publication.oid = prpubid
+                WHERE member.oid = object)
+            ELSE format('DROP %s %s', snowflake_id_adopt.kind_keyword(kind), identity) END
+        FROM snowflake_id_adopt.dependents(columns, with_survivors) WHERE NOT is_derived
+        ORDER BY depth DESC, place DESC)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_drops(pg_attribute[], boolean) IS
+    'The statements that drop what depends on some columns';
+
+CREATE FUNCTION snowflake_id_adopt.dependent_refreshes(columns pg_attribute[]) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT format('REFRESH MATERIALIZED VIEW %s', identity)
+        FROM snowflake_id_adopt.dependents(columns, false) JOIN pg_class ON oid = object
+        WHERE kind = 'materialized view' AND relispopulated ORDER BY place)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_refreshes(pg_attribute[]) IS
+    'The statements that fill the materialized views that have rows now';
+
+CREATE FUNCTION snowflake_id_adopt.key_holders(relation regclass, column_name name) RETURNS SETOF pg_attribute
+LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off
+SET enable_seqscan = off AS $$
+    -- Each step is a look-up in an index, since a scan would be repeated for every partition. OFFSET 0
+    -- keeps the planner to that. Inheritance is followed both ways: a partition's column changes only
+    -- with its parent's.
+    WITH RECURSIVE reached (attrelid, attnum, attname) AS (
+        SELECT attrelid, attnum, attname FROM pg_attribute WHERE (attrelid, attname) = (relation, column_name)
+        UNION
+        SELECT next.* FROM reached, LATERAL (
+            SELECT attrelid, attnum, attname FROM (
+                SELECT inhrelid FROM pg_inherits
+                WHERE inhparent = reached.attrelid AND (SELECT relhassubclass FROM pg_class WHERE oid = reached.attrelid)
+                UNION ALL SELECT inhparent FROM pg_inherits WHERE inhrelid = reached.attrelid
+            ) AS relative (oid), LATERAL (
+                SELECT * FROM pg_attribute WHERE (attrelid, attname) = (oid, reached.attname) OFFSET 0) AS same
+            UNION ALL
+            SELECT attrelid, attnum, attname FROM (
+                SELECT objid FROM pg_depend
+                WHERE (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, reached.attrelid, reached.attnum)
+                  AND classid = 'pg_constraint'::regclass AND deptype = 'n' OFFSET 0
+            ) AS link JOIN pg_constraint ON oid = objid, unnest(conkey, confkey) AS pair (source, target), LATERAL (
+                SELECT * FROM pg_attribute WHERE (attrelid, attnum) = (conrelid, source) OFFSET 0) AS referring
+            WHERE (confrelid, target) = (reached.attrelid, reached.attnum)
+            OFFSET 0
+        ) AS next
+    )
+    SELECT own.* FROM reached, LATERAL (
+        SELECT * FROM pg_attribute WHERE (attrelid, attnum) = (reached.attrelid, reached.attnum) OFFSET 0) AS own
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.key_holders(regclass, name) IS
+    'A column, and all that hold its values by inheritance or through foreign keys';
+
+CREATE FUNCTION snowflake_id_adopt.adopt_narrow_columns(relation regclass, column_name name)
+RETURNS SETOF pg_attribute
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM snowflake_id_adopt.key_holders(relation, column_name)
+    WHERE attlen < 8 AND snowflake_id_adopt.base_type(atttypid) IN ('smallint'::regtype, 'integer'::regtype)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_narrow_columns(regclass, name) IS
+    'The columns that will hold a column''s IDs and are too narrow for them';
+
+CREATE FUNCTION snowflake_id_adopt.narrow_columns(keys pg_attribute[]) RETURNS pg_attribute[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT ARRAY(
+        SELECT DISTINCT ON (narrow.attrelid, narrow.attnum) narrow
+        FROM unnest(keys) AS key, snowflake_id_adopt.adopt_narrow_columns(key.attrelid, key.attname) AS narrow
+        ORDER BY narrow.attrelid, narrow.attnum)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.narrow_columns(pg_attribute[]) IS
+    'The columns that are too narrow for the IDs of any of some keys';
+
+CREATE FUNCTION snowflake_id_adopt.adopt_widening(relation regclass, column_name name)
+RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE attgenerated WHEN '' THEN format('ALTER COLUMN %I TYPE bigint', attname) ELSE concat(
+        format('ADD COLUMN %I %s', attname, format_type(atttypid, atttypmod)),
+        (SELECT ' COLLATE ' || attcollation::regcollation FROM pg_type
+         WHERE oid = atttypid AND typcollation <> attcollation),
+        ' GENERATED ALWAYS AS (', pg_get_expr(adbin, adrelid), ') ',
+        CASE attgenerated WHEN 's' THEN 'STORED' ELSE 'VIRTUAL' END) END
+    FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    WHERE (attrelid, attname) = (relation, column_name) AND attinhcount = 0
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_widening(regclass, name) IS
+    'The clause of ALTER TABLE that widens a column, or adds a generated one again';
+
+CREATE FUNCTION snowflake_id_adopt.forced_tables(columns pg_attribute[]) RETURNS SETOF regclass
+LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT oid::regclass FROM pg_class
+    WHERE relforcerowsecurity AND row_security_active(oid) AND pg_has_role(relowner, 'USAGE') AND oid IN (
+        SELECT unnest(ARRAY[conrelid, confrelid])
+        FROM snowflake_id_adopt.dependents(columns, true) JOIN pg_constraint ON pg_constraint.oid = object
+        WHERE kind = 'table constraint' AND contype = 'f')
+    ORDER BY oid
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.forced_tables(pg_attribute[]) IS
+    'The tables whose forced row-level security would hide rows when the foreign keys on some columns are validated';
+
+-- The settings make constants print in a form that reads back exactly.
+CREATE FUNCTION snowflake_id_adopt.widening_statements(keys pg_attribute[], columns pg_attribute[]) RETURNS text[]
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on SET extra_float_digits = 3 SET DateStyle = ISO AS $$
+    WITH dependent AS (SELECT * FROM snowflake_id_adopt.dependents(columns, false)),
+    forced (relation) AS (SELECT snowflake_id_adopt.forced_tables(columns)),
+    changed AS (
+        SELECT attrelid, attnum, attname, false AS is_added FROM unnest(columns) WHERE attinhcount = 0
+        UNION ALL
+        SELECT attrelid, attnum, attname, true
+        FROM dependent JOIN pg_attribute ON (attrelid, attnum) = (object, part) WHERE kind = 'table column'
+    )
+    SELECT ARRAY(
+        SELECT format('ALTER TABLE ONLY %s NO FORCE ROW LEVEL SECURITY', relation) FROM forced
+    ) || snowflake_id_adopt.dependent_drops(columns, false) || ARRAY(
+        -- One statement for each table, so that it is rewritten once.
+        SELECT format('ALTER TABLE %s %s', attrelid::regclass, string_agg(clause, ', ' ORDER BY is_added, attnum))
+        FROM changed, snowflake_id_adopt.adopt_widening(attrelid, attname) AS clause GROUP BY attrelid
+        ORDER BY attrelid IN (SELECT inhrelid FROM pg_inherits),
+                 attrelid NOT IN (SELECT key.attrelid FROM unnest(keys) AS key), attrelid::regclass::text COLLATE "C"
+    ) || ARRAY(
+        SELECT unnest(snowflake_id_adopt.dependent_definition(class, object, kind)
+                      || snowflake_id_adopt.dependent_properties(class, object, part, kind, identity))
+        FROM (SELECT * FROM dependent ORDER BY place) AS ordered
+    ) || ARRAY(
+        -- A refresh must not store rows that the policies hide from it.
+        SELECT format('ALTER TABLE ONLY %s FORCE ROW LEVEL SECURITY', relation) FROM forced
+    ) || snowflake_id_adopt.dependent_refreshes(columns)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.widening_statements(pg_attribute[], pg_attribute[]) IS
+    'The statements that make some columns bigint, and carry along what depends on them';
+
+CREATE FUNCTION snowflake_id_adopt.column_sequence(key pg_attribute, OUT sequence regclass, OUT is_shared boolean)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- The one that the default draws from, which the column need not own.
+    sequence := coalesce((
+        SELECT min(seqrelid) FROM pg_attrdef, pg_depend, pg_sequence
+        WHERE (adrelid, adnum) = (key.attrelid, key.attnum)
+          AND (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
+          AND (refclassid, refobjid) = ('pg_class'::regclass, seqrelid)
+          AND pg_get_expr(adbin, adrelid) ~ '^\(?(nextval|.*snowflake_nextval)\('
+    ), pg_get_serial_sequence(key.attrelid::regclass::text, key.attname)::regclass);
+    is_shared := EXISTS (
+        SELECT adrelid, adnum FROM pg_depend, pg_attrdef
+        WHERE (refclassid, refobjid) = ('pg_class'::regclass, sequence)
+          AND (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
+        EXCEPT SELECT attrelid, attnum FROM snowflake_id_adopt.column_family(key.attrelid, key.attname));
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.column_sequence(pg_attribute) IS
+    'A column''s sequence, and whether other columns draw from it';
+
+CREATE FUNCTION snowflake_id_adopt.sequence_new_name(key pg_attribute) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    holder pg_class := (SELECT pg_class FROM pg_class WHERE oid = key.attrelid);
+    sequence text;
+    attempt integer := 0;
+BEGIN
+    WHILE sequence IS NULL OR to_regclass(sequence) IS NOT NULL LOOP
+        sequence := format('%s.%I', holder.relnamespace::regnamespace, concat(
+            left(concat(holder.relname, '_', key.attname), 55 - attempt), '_seq', nullif(attempt, 0)));
+        attempt := attempt + 1;
+    END LOOP;
+    RETURN sequence;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_new_name(pg_attribute) IS 'A free name for a column''s sequence';
+
+CREATE FUNCTION snowflake_id_adopt.sequence_creation(key pg_attribute, sequence text) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY[format('CREATE SEQUENCE %s', sequence),
+                 format('ALTER SEQUENCE %s OWNER TO %s', sequence, relowner::regrole),
+                 format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, oid::regclass, key.attname)]
+    FROM pg_class WHERE oid = key.attrelid
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_creation(pg_attribute, text) IS
+    'The statements that give a column a sequence of its own';
+
+-- Whoever could insert needed no grant on a sequence until now.
+CREATE FUNCTION snowflake_id_adopt.sequence_grants(key pg_attribute, sequence text, old regclass) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT DISTINCT format('GRANT USAGE ON SEQUENCE %s TO %s', sequence, snowflake_id_adopt.role_name(grantee))
+        FROM (SELECT relacl FROM pg_class
+              WHERE oid = old OR oid IN (SELECT snowflake_id_adopt.family(key.attrelid))
+                 OR oid IN (SELECT ev_class FROM pg_rewrite JOIN pg_depend ON objid = pg_rewrite.oid
+                            WHERE classid = pg_rewrite.tableoid AND refobjid = key.attrelid)
+              UNION ALL SELECT attacl FROM pg_attribute WHERE attrelid = key.attrelid) AS lists (acl),
+             aclexplode(acl)
+        WHERE privilege_type IN ('INSERT', 'USAGE')
+          AND grantee <> (SELECT relowner FROM pg_class WHERE oid = key.attrelid)
+        ORDER BY 1)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_grants(pg_attribute, text, regclass) IS
+    'The statements that let those who insert use a column''s sequence';
+
+CREATE FUNCTION snowflake_id_adopt.adopt_sequence(
+    relation regclass, column_name name, OUT sequence text, OUT statements text[]
+) LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key pg_attribute := snowflake_id_adopt.find_column(relation, column_name);
+    old record := snowflake_id_adopt.column_sequence(key);
+BEGIN
+    IF old.is_shared THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot keep currval for %s: other columns draw from %s', relation, old.sequence),
+            DETAIL = 'The sequence would be set to each new ID, and their next values with it.',
+            HINT = 'Give this column a sequence of its own first, or leave out keep_currval.';
+    END IF;
+    IF old.sequence IS NOT NULL AND key.attidentity = '' THEN
+        sequence := old.sequence;
+        statements := ARRAY(
+            SELECT format('ALTER SEQUENCE %s AS bigint INCREMENT 1 MAXVALUE 9223372036854775807', sequence)
+            FROM pg_sequence WHERE seqrelid = old.sequence AND seqmax < 9223372036854775807);
+        RETURN;
+    END IF;
+
+    -- An identity's sequence goes with the identity, so its name is free again.
+    sequence := coalesce(
+        (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = old.sequence),
+        snowflake_id_adopt.sequence_new_name(key));
+    statements := snowflake_id_adopt.sequence_creation(key, sequence)
+        || snowflake_id_adopt.sequence_grants(key, sequence, old.sequence);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_sequence(regclass, name) IS
+    'The sequence for keep_currval, and the statements that make it fit';
+
+CREATE FUNCTION snowflake_id_adopt.adopt_obstacles(relation regclass, column_name name)
+RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('Column %I of %s %s.', attname, attrelid::regclass, obstacle)
+    FROM pg_attribute JOIN pg_class AS holder ON holder.oid = attrelid, LATERAL (
+        SELECT 'is in the partition key' FROM pg_depend
+        WHERE (classid, objid, objsubid) = ('pg_class'::regclass, attrelid, attnum)
+          AND (refclassid, refobjid, deptype) = ('pg_class'::regclass, attrelid, 'i')
+        UNION ALL
+        SELECT format('is stored, as part of a row, in %s', pg_describe_object(classid, objid, objsubid))
+        FROM pg_type JOIN pg_depend ON refclassid = 'pg_type'::regclass AND refobjid IN (pg_type.oid, typarray)
+        JOIN pg_class AS user_of ON classid = 'pg_class'::regclass AND user_of.oid = objid
+        WHERE pg_type.oid = holder.reltype AND user_of.relkind IN ('r', 'p', 'm')
+        UNION ALL
+        SELECT format('has the domain type %s', atttypid::regtype) FROM pg_type WHERE oid = atttypid AND typtype = 'd'
+        UNION ALL
+        SELECT 'is a generated column' WHERE attgenerated <> ''
+        UNION ALL
+        SELECT 'is inherited from more than one parent' WHERE attinhcount > 1
+        UNION ALL
+        SELECT format('is defined by type %s', holder.reloftype::regtype) WHERE holder.reloftype <> 0
+        UNION ALL
+        SELECT format('belongs to role %s', holder.relowner::regrole)
+        WHERE NOT pg_has_role(holder.relowner, 'USAGE')
+    ) AS found (obstacle)
+    WHERE (attrelid, attname) = (relation, column_name)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_obstacles(regclass, name) IS
+    'What keeps one column''s type from being changed';
+
+CREATE FUNCTION snowflake_id_adopt.foreign_grantors(acl aclitem[], owner oid) RETURNS SETOF regrole
+LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT DISTINCT grantor::regrole FROM aclexplode(nullif(acl, '{}'))
+    WHERE grantor <> owner AND NOT pg_has_role(session_user, grantor, 'MEMBER')
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.foreign_grantors(aclitem[], oid) IS
+    'The roles that passed privileges on, and as which this session cannot act';
+
+-- PostgreSQL prints such a list of names for every function in FROM too. Read back after the table's columns
+-- have moved, it would give each name to another column.
+CREATE FUNCTION snowflake_id_adopt.order_obstacles(columns pg_attribute[], reordered regclass[]) RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on AS $$
+    WITH source AS MATERIALIZED (
+        SELECT relation, snowflake_id_adopt.name_pattern(relation) AS pattern FROM unnest(reordered) AS relation
+        UNION
+        SELECT pg_class.oid, snowflake_id_adopt.regex_literal(quote_ident(proname)) || '\(.*\)( WITH ORDINALITY)?'
+        FROM pg_class JOIN pg_depend ON (refclassid, refobjid) = ('pg_type'::regclass, reltype)
+        JOIN pg_proc ON (classid, objid, prorettype) = (pg_proc.tableoid, pg_proc.oid, reltype)
+        WHERE pg_class.oid = ANY (reordered)
+    ), query AS MATERIALIZED (
+        SELECT kind, identity, (snowflake_id_adopt.dependent_definition(class, object, kind))[1] AS definition
+        FROM snowflake_id_adopt.dependents(columns, false)
+        WHERE cardinality(reordered) > 0 AND kind IN ('view', 'materialized view', 'rule', 'policy', 'function', 'procedure')
+    )
+    SELECT format('The %s %s names the columns of %s by their order, which would change.', kind, identity, relation)
+    FROM query JOIN source ON definition ~ (pattern || ' ([a-z_][a-z0-9_]*|("[^"]*")+)\(')
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.order_obstacles(pg_attribute[], regclass[]) IS
+    'The dependents of some columns that rely on the order of the columns of some tables';
+
+CREATE FUNCTION snowflake_id_adopt.empty_sources(view regclass) RETURNS SETOF regclass
+LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    WITH RECURSIVE source (relation, is_opened, is_empty) AS (
+        SELECT view::oid, true, false
+        UNION
+        SELECT pg_class.oid, relkind = 'v', NOT relispopulated
+        FROM source JOIN pg_rewrite ON is_opened AND (ev_class, rulename) = (relation, '_RETURN')
+        JOIN pg_depend ON (classid, objid) = (pg_rewrite.tableoid, pg_rewrite.oid)
+        JOIN pg_class ON (refclassid, refobjid) = (pg_class.tableoid, pg_class.oid)
+    )
+    SELECT relation::regclass FROM source WHERE is_empty
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.empty_sources(regclass) IS
+    'The materialized views that a view reads, and that are not populated';
+
+CREATE FUNCTION snowflake_id_adopt.identity_obstacles(keys pg_attribute[]) RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('The sequence %s goes with its identity, but %s uses it.',
+                  own.objid::regclass, pg_describe_object(other.classid, other.objid, other.objsubid))
+    FROM unnest(keys) JOIN pg_depend AS own
+        ON (own.refclassid, own.refobjid, own.refobjsubid) = ('pg_class'::regclass, attrelid, attnum)
+    JOIN pg_depend AS other ON (other.refclassid, other.refobjid) = (own.classid, own.objid)
+    WHERE attidentity <> '' AND (own.classid, own.deptype, other.deptype) = ('pg_class'::regclass, 'i', 'n')
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.identity_obstacles(pg_attribute[]) IS
+    'What keeps the identities of some keys from being dropped';
+
+CREATE FUNCTION snowflake_id_adopt.dependent_obstacles(columns pg_attribute[]) RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT format('The %s %s must be made again, but %s.', kind, identity, obstacle)
+    FROM snowflake_id_adopt.dependents(columns, false), snowflake_id_adopt.ownership(class, object) AS own
+    LEFT JOIN LATERAL (SELECT relowner FROM pg_class WHERE oid = holder) AS held ON true, LATERAL (
+        SELECT 'adoption cannot make one of its kind'
+        WHERE kind NOT IN ('view', 'materialized view', 'rule', 'policy', 'trigger', 'index', 'table constraint',
+                           'table column', 'statistics object', 'publication relation', 'function', 'procedure')
+        UNION ALL
+        SELECT 'it stores rows of a view' FROM pg_attribute
+        WHERE kind = 'table column' AND (attrelid, attnum) = (object, part) AND attgenerated = ''
+        UNION ALL
+        SELECT 'it is not defined by its parent table alone'
+        FROM pg_attribute AS child JOIN pg_attrdef AS formula ON (adrelid, adnum) = (attrelid, attnum)
+        WHERE kind = 'table column' AND is_derived AND (attrelid, attnum) = (object, part)
+          AND (attislocal OR NOT EXISTS (
+              SELECT FROM pg_inherits JOIN pg_attribute ON attrelid = inhparent
+              JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+              WHERE inhrelid = object AND attname = child.attname
+                AND pg_get_expr(adbin, adrelid) = pg_get_expr(formula.adbin, formula.adrelid)))
+        UNION ALL
+        SELECT format('it could not be refreshed, since %s is not populated', snowflake_id_adopt.empty_sources(oid))
+        FROM pg_class WHERE kind = 'materialized view' AND oid = object AND relispopulated
+        UNION ALL
+        SELECT 'it depends on a circle of objects' WHERE depth IS NULL
+        UNION ALL
+        SELECT format('it belongs to %s', pg_describe_object(refclassid, refobjid, 0)) FROM pg_depend
+        WHERE (classid, objid, deptype) = (class, object, 'e')
+        UNION ALL
+        SELECT 'it belongs to another session' WHERE pg_is_other_temp_schema(own.schema)
+        UNION ALL
+        SELECT format('it belongs to role %s', role::regrole) FROM unnest(ARRAY[own.owner, relowner]) AS role
+        WHERE NOT pg_has_role(role, 'USAGE')
+        UNION ALL
+        SELECT format('role %s may not create in its schema', own.owner::regrole)
+        WHERE part = 0 AND NOT has_schema_privilege(own.owner, own.schema, 'CREATE')
+          AND own.schema <> pg_my_temp_schema() AND NOT current_setting('is_superuser')::boolean
+        UNION ALL
+        SELECT format('role %s has granted privileges on it', grantor)
+        FROM (SELECT own.acl WHERE part = 0
+              UNION ALL SELECT attacl FROM pg_attribute
+              WHERE class = 'pg_class'::regclass AND attrelid = object AND part IN (0, attnum)) AS lists (acl),
+             snowflake_id_adopt.foreign_grantors(lists.acl, own.owner) AS grantor
+    ) AS found (obstacle)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_obstacles(pg_attribute[]) IS
+    'What depends on some columns and cannot be carried along';
+
+-- The action is what the message says cannot be done, such as "adopt schema public".
+CREATE FUNCTION snowflake_id_adopt.check_obstacles(action text, keys pg_attribute[], columns pg_attribute[])
+RETURNS void LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    not_owned regclass := (
+        SELECT min(oid) FROM unnest(keys) JOIN pg_class ON oid = attrelid WHERE NOT pg_has_role(relowner, 'USAGE'));
+    obstacles text;
+BEGIN
+    IF not_owned IS NOT NULL THEN
+        RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', not_owned),
+            HINT = 'This function runs with the rights of its caller.';
+    END IF;
+    SELECT string_agg(obstacle, E'\n' ORDER BY obstacle) INTO obstacles FROM (
+        SELECT snowflake_id_adopt.adopt_obstacles(attrelid, attname) FROM unnest(columns)
+        UNION SELECT snowflake_id_adopt.dependent_obstacles(columns)
+        UNION SELECT snowflake_id_adopt.identity_obstacles(keys)
+        UNION SELECT snowflake_id_adopt.order_obstacles(columns, ARRAY(
+            SELECT holder FROM snowflake_id_adopt.dependents(columns, false) WHERE kind = 'table column'))) AS listed (obstacle);
+    IF obstacles IS NOT NULL THEN
+        RAISE feature_not_supported USING
+            MESSAGE = format('cannot %s: not every column can be widened', action),
+            DETAIL = obstacles,
+            HINT = 'Remove what is named and restore it afterwards. A partition key needs a new table.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.check_obstacles(text, pg_attribute[], pg_attribute[]) IS
+    'Fails, naming every reason, if the caller cannot change these keys and columns';
+
+CREATE FUNCTION snowflake_id_adopt.check_rewrite(action text, columns pg_attribute[]) RETURNS void
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    names text;
+BEGIN
+    SELECT string_agg(format('%s.%I', own.attrelid::regclass, own.attname), ', ') INTO names
+    FROM unnest(columns) AS own JOIN pg_attribute AS shadow
+        ON (shadow.attrelid, shadow.attname) = (own.attrelid, snowflake_id_adopt.shadow_name(own.attname))
+    WHERE own.attinhcount = 0;
+    IF names IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = format('cannot %s: an online adoption is under way', action),
+            DETAIL = format('These columns have shadows: %s.', names),
+            HINT = 'Run the rest of snowflake_adopt_online(), or what snowflake_adopt_online_abandon() returns.';
+    END IF;
+    -- When PostgreSQL 18 changes the type, it gives the child its parent's NOT NULL, and then refuses the child's own.
+    SELECT string_agg(pg_describe_object(own.tableoid, own.oid, 0), ', ') INTO names
+    FROM unnest(columns) AS child JOIN pg_constraint AS own ON (conrelid, conkey) = (attrelid, ARRAY[attnum])
+    WHERE contype = 'n' AND conislocal AND coninhcount > 0 AND NOT EXISTS (
+        SELECT FROM pg_inherits JOIN pg_constraint ON (conrelid, conname) = (inhparent, own.conname)
+        WHERE inhrelid = child.attrelid);
+    IF names IS NOT NULL THEN
+        RAISE feature_not_supported USING MESSAGE = format('cannot %s: not every column can be widened', action),
+            DETAIL = format('PostgreSQL cannot keep a child''s NOT NULL that is named unlike its parent''s: %s.', names),
+            HINT = 'Adopt the parent''s key with snowflake_adopt_online(), which keeps them.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.check_rewrite(text, pg_attribute[]) IS
+    'Fails if some columns can be widened only by the online script';
+
+CREATE FUNCTION snowflake_id_adopt.check_isolation() RETURNS void
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+        RAISE invalid_transaction_state USING
+            MESSAGE = 'cannot adopt a column at this isolation level',
+            DETAIL = 'Rows and tables that arrive before the lock is granted would be overlooked.',
+            HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.check_isolation() IS
+    'Fails if this transaction would not see what others commit';
+
+CREATE FUNCTION snowflake_id_adopt.check_new_ids(key pg_attribute, dry_run boolean) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    highest bigint := snowflake_id_adopt.adopt_check_ids(key.attrelid, key.attname);
+    status record;
+BEGIN
+    SELECT can_issue, reason, hint INTO status FROM @extschema@.snowflake_status;
+    IF NOT status.can_issue AND dry_run THEN
+        RAISE WARNING 'this server cannot issue IDs yet' USING DETAIL = status.reason, HINT = status.hint;
+    ELSIF NOT status.can_issue THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot adopt column %I of %s: every insert would fail',
+                             key.attname, key.attrelid::regclass),
+            DETAIL = status.reason, HINT = status.hint;
+    END IF;
+    WHILE NOT dry_run AND highest >= @extschema@.snowflake_floor(clock_timestamp()) LOOP
+        PERFORM pg_sleep(0.01);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.check_new_ids(pg_attribute, boolean) IS
+    'Returns once this server can issue IDs above a key''s values, or fails';
+
+CREATE FUNCTION snowflake_id_adopt.lock_list(keys pg_attribute[], columns pg_attribute[]) RETURNS regclass[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH dependent AS (SELECT * FROM snowflake_id_adopt.dependents(columns, true)),
+    needed (oid) AS (
+        SELECT attrelid FROM unnest(keys || columns)
+        UNION SELECT holder FROM dependent
+        UNION SELECT confrelid FROM dependent JOIN pg_constraint ON oid = object WHERE kind = 'table constraint'
+        -- A client may hold a sequence's lock from a nextval before its insert.
+        UNION SELECT (snowflake_id_adopt.column_sequence(key)).sequence FROM unnest(keys) AS key
+        UNION SELECT pg_get_serial_sequence(attrelid::regclass::text, attname)::regclass
+              FROM unnest(columns) WHERE attinhcount = 0 AND (atthasdef OR attidentity <> '')
+    )
+    -- The lock on a table reaches its partitions and children.
+    SELECT ARRAY(
+        SELECT oid::regclass FROM needed JOIN pg_class USING (oid)
+        WHERE oid NOT IN (SELECT inhrelid FROM pg_inherits JOIN needed ON inhparent = needed.oid)
+        ORDER BY relkind = 'S', relkind IN ('r', 'p'), oid)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.lock_list(pg_attribute[], pg_attribute[]) IS
+    'The tables, views and sequences that a change of these keys and columns locks';
+
+-- LOCK TABLE refuses sequences and materialized views, and on a view it locks every table below. Giving
+-- one to the owner that it has locks just that one. What the caller may not lock is left to the
+-- statement that needs it.
+CREATE FUNCTION snowflake_id_adopt.lock_relation(relation regclass, mode text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own pg_class := (SELECT pg_class FROM pg_class WHERE oid = relation);
+    statement text;
+BEGIN
+    IF own.relkind IN ('r', 'p') AND has_table_privilege(relation, 'UPDATE, DELETE, TRUNCATE') THEN
+        statement := format('LOCK TABLE %s IN %s MODE', relation, mode);
+    ELSIF mode = 'ACCESS EXCLUSIVE' AND pg_has_role(own.relowner, 'USAGE') THEN
+        statement := format('ALTER TABLE %s OWNER TO %s', relation, own.relowner::regrole);
+    ELSE
+        RETURN;
+    END IF;
+    EXECUTE statement;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.lock_relation(regclass, text) IS 'Locks a table, view or sequence';
+
+CREATE FUNCTION snowflake_id_adopt.try_lock(relation regclass, mode text, wait interval) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+BEGIN
+    PERFORM set_config('lock_timeout', greatest(1, ceil(1000 * date_part('epoch', wait)))::text, true);
+    PERFORM snowflake_id_adopt.lock_relation(relation, mode);
+    RETURN true;
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+    RETURN false;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.try_lock(regclass, text, interval) IS 'Takes a lock, if it comes in time';
+
+CREATE FUNCTION snowflake_id_adopt.holder_waits_for_us(busy regclass) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM (SELECT DISTINCT pid FROM pg_locks
+                     WHERE granted AND relation IN (SELECT snowflake_id_adopt.family(busy)) OFFSET 0) AS holders
+        WHERE pg_backend_pid() = ANY (pg_blocking_pids(pid)));
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.holder_waits_for_us(regclass) IS
+    'Whether a session that has a lock on a table is waiting for this one';
+
+CREATE FUNCTION snowflake_id_adopt.try_locks(
+    relations regclass[], mode text, wait interval, OUT busy regclass, OUT is_circle boolean
+) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    deadline CONSTANT timestamptz := clock_timestamp() + wait;
+    slice interval;
+BEGIN
+    is_circle := false;
+    FOREACH busy IN ARRAY relations LOOP
+        -- Once we hold a lock, the next one's holder may come to wait for us, and waiting on is then of no
+        -- use. So we wait in growing slices, and look after each.
+        slice := CASE busy WHEN relations[1] THEN wait ELSE '1 ms' END;
+        WHILE NOT snowflake_id_adopt.try_lock(busy, mode, least(slice, deadline - clock_timestamp())) LOOP
+            is_circle := snowflake_id_adopt.holder_waits_for_us(busy);
+            IF is_circle OR clock_timestamp() >= deadline THEN
+                -- Only a rollback gives locks back.
+                RAISE lock_not_available;
+            END IF;
+            slice := 2 * slice;
+        END LOOP;
+    END LOOP;
+    busy := NULL;
+EXCEPTION WHEN lock_not_available THEN
+    RETURN;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.try_locks(regclass[], text, interval) IS
+    'Takes all the locks in time, or takes none and gives the relation that was busy';
+
+-- A writer that holds one table may be waiting for another that we hold. It looks for a deadlock once it
+-- has waited for deadlock_timeout, and would then be the one to die. So each try ends well before that,
+-- and gives all its locks back.
+CREATE FUNCTION snowflake_id_adopt.take_locks(relations regclass[], mode text DEFAULT 'ACCESS EXCLUSIVE')
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    deadline CONSTANT timestamptz := clock_timestamp() + nullif(current_setting('lock_timeout')::interval, '0');
+    longest CONSTANT interval := least(current_setting('deadlock_timeout')::interval / 2, '500 ms');
+    reported timestamptz := clock_timestamp();
+    timeouts integer := 0;
+    wait interval;
+    failure record;
+BEGIN
+    -- Autovacuum gives way only to a request that waits for deadlock_timeout. This one holds up no writer.
+    PERFORM snowflake_id_adopt.lock_relation(relation, 'SHARE UPDATE EXCLUSIVE') FROM unnest(relations) AS relation;
+    LOOP
+        -- Most tries are short. Every fifth timeout earns a longer one, to outlast slow transactions.
+        wait := least(longest, deadline - clock_timestamp(),
+                      interval '40 ms' * CASE timeouts % 5 WHEN 0 THEN 1 + timeouts / 5 ELSE 1 END);
+        failure := snowflake_id_adopt.try_locks(relations, mode, wait);
+        EXIT WHEN failure.busy IS NULL;
+        IF clock_timestamp() >= deadline THEN
+            RAISE lock_not_available USING MESSAGE = format('could not lock %s within lock_timeout', failure.busy),
+                HINT = 'Look in pg_stat_activity for a long transaction that uses it, and try again.';
+        ELSIF clock_timestamp() >= reported + interval '5 s' THEN
+            RAISE NOTICE 'still trying to lock %', failure.busy;
+            reported := clock_timestamp();
+        END IF;
+        relations := failure.busy || array_remove(relations, failure.busy);
+        -- The pause lets the writers catch up. After a circle they have hardly waited.
+        IF failure.is_circle THEN
+            PERFORM pg_sleep(0.004 * random());
+        ELSE
+            timeouts := timeouts + 1;
+            PERFORM pg_sleep_for(least(wait * (0.5 + random()), deadline - clock_timestamp()));
+        END IF;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.take_locks(regclass[], text) IS
+    'Locks all the relations in short tries, for up to lock_timeout';
+
+CREATE FUNCTION snowflake_id_adopt.adopt_doubts(relation regclass, column_name name)
+RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    -- What a partition has from its parent is named once, with the parent.
+    SELECT DISTINCT doubt FROM snowflake_id_adopt.key_holders(relation, column_name), LATERAL (
+        SELECT pg_describe_object(tableoid, oid, 0) FROM pg_constraint
+        WHERE contype = 'c' AND conislocal AND conrelid = attrelid AND attnum = ANY (conkey)
+        UNION ALL
+        (WITH RECURSIVE layer (type) AS (
+            SELECT atttypid UNION SELECT typbasetype FROM layer JOIN pg_type ON oid = type WHERE typtype = 'd')
+         SELECT format('constraint %I on domain %s', conname, type::regtype)
+         -- OFFSET 0 keeps this a look-up in an index. A scan would be repeated for every partition.
+         FROM layer, LATERAL (SELECT conname FROM pg_constraint WHERE (contypid, contype) = (type, 'c') OFFSET 0) AS own)
+        UNION ALL
+        SELECT format('the partition bounds of %s', attrelid::regclass) FROM pg_partitioned_table
+        WHERE partrelid = attrelid AND partstrat <> 'h' AND EXISTS (
+            SELECT FROM pg_depend WHERE (classid, objid, objsubid) = ('pg_class'::regclass, attrelid, attnum)
+              AND (refobjid, deptype) = (attrelid, 'i'))
+        UNION ALL
+        SELECT format('index %s', indexrelid::regclass) FROM pg_depend JOIN pg_index ON objid = indexrelid
+        WHERE (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, attrelid, attnum)
+          AND classid = 'pg_class'::regclass AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = indexrelid)
+          AND (indexprs IS NOT NULL
+               OR EXISTS (SELECT FROM pg_opclass WHERE oid = ANY (indclass) AND NOT opcdefault))
+        OFFSET 0
+    ) AS found (doubt)
+    ORDER BY 1
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_doubts(regclass, name) IS
+    'What is kept as it is, but may have been written for small numbers';
+
+CREATE FUNCTION snowflake_id_adopt.is_narrow(type oid) RETURNS boolean
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT snowflake_id_adopt.base_type(type) = ANY ('{smallint, integer, smallint[], integer[]}'::regtype[])
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.is_narrow(oid) IS
+    'Whether a type holds integers of at most 32 bits';
+
+CREATE FUNCTION snowflake_id_adopt.snake_case(words text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT lower(regexp_replace(regexp_replace(words, '([a-z0-9])([A-Z])', '\1_\2', 'g'), '[ -]', '_', 'g'))
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.snake_case(text) IS 'A name such as orderId, as order_id';
+
+CREATE FUNCTION snowflake_id_adopt.column_risks(keys pg_attribute[], holders pg_attribute[])
+RETURNS TABLE (object text, risk text, remedy text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    WITH spelling (words) AS (
+        SELECT snowflake_id_adopt.snake_case(attname) FROM unnest(holders) WHERE lower(attname) <> 'id'
+        UNION
+        -- orders.id is order_id elsewhere, and categories.id is category_id.
+        SELECT stem || '_' || snowflake_id_adopt.snake_case(attname)
+        FROM unnest(keys) JOIN pg_class ON oid = attrelid, snowflake_id_adopt.snake_case(relname) AS plural,
+             unnest(ARRAY[plural, regexp_replace(plural, 's$', ''), regexp_replace(plural, 'es$', ''),
+                          regexp_replace(plural, 'ies$', 'y')]) AS stem
+    ), pattern AS (
+        SELECT '(^|_)(' || string_agg(replace(snowflake_id_adopt.regex_literal(words), '_', '_?'), '|') || ')s?$' AS pattern
+        FROM spelling
+    ), candidate AS MATERIALIZED (
+        SELECT attrelid, attnum, attname, atttypid, relname, relkind
+        FROM pg_class JOIN pg_attribute ON attrelid = oid
+        WHERE relkind IN ('r', 'p', 'f', 'c') AND attnum > 0 AND attinhcount = 0 AND NOT attisdropped
+          AND relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+          AND (attrelid, attnum) NOT IN (SELECT attrelid, attnum FROM unnest(holders))
+          AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = attrelid AND contype = 'f' AND attnum = ANY (conkey))
+    )
+    SELECT pg_describe_object('pg_class'::regclass, attrelid, attnum),
+           format('It is %s, and %s.', atttypid::regtype, CASE relkind
+               WHEN 'f' THEN 'seems to stand for the key in another database'
+               ELSE 'is named like a reference to the key, but has no foreign key' END),
+           CASE relkind WHEN 'f' THEN 'Make it bigint, here and in the other database.'
+                        ELSE 'If it holds the key, make it bigint, or give it a foreign key before you adopt.' END
+    FROM candidate, pattern
+    WHERE CASE WHEN snowflake_id_adopt.snake_case(attname) ~ pattern OR relkind = 'f' AND EXISTS (
+                   SELECT FROM unnest(holders) AS holder JOIN pg_class AS own ON own.oid = holder.attrelid,
+                               pg_foreign_table
+                   WHERE ftrelid = candidate.attrelid AND holder.attname = candidate.attname
+                     AND (own.relname = candidate.relname OR 'table_name=' || own.relname = ANY (ftoptions)))
+               THEN snowflake_id_adopt.is_narrow(atttypid) END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.column_risks(pg_attribute[], pg_attribute[]) IS
+    'The narrow columns that seem to hold some keys, and have no foreign key';
+
+-- The SQL edition's file is no extension, so its functions are known by their schemas and names.
+CREATE FUNCTION snowflake_id_adopt.user_functions() RETURNS TABLE (oid oid, body text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pg_proc.oid, coalesce(pg_get_function_sqlbody(pg_proc.oid), prosrc)
+    FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
+    WHERE nspname NOT IN ('pg_catalog', 'information_schema', 'snowflake_id_internal', 'snowflake_id_sql', 'snowflake_id_adopt')
+      AND NOT (pronamespace = (SELECT pronamespace FROM pg_proc WHERE oid = '@extschema@.snowflake_next'::regproc)
+               AND proname ~ '^(snowflake_|uuid_v4_opaque|uuid_v7_|ulid_)')
+      AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (pg_proc.tableoid, pg_proc.oid, 'e'))
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.user_functions() IS 'The functions that users wrote, with their text';
+
+CREATE FUNCTION snowflake_id_adopt.sequence_risks(keys pg_attribute[])
+RETURNS TABLE (object text, risk text, remedy text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+    WITH used AS MATERIALIZED (
+        SELECT oid, relname FROM unnest(keys) AS key, snowflake_id_adopt.column_sequence(key) JOIN pg_class ON oid = sequence
+    ), pattern AS (
+        SELECT '\m(curr|next|set)val\s*\([^)]*(?<!\w)(' || string_agg(snowflake_id_adopt.regex_literal(name), '|') || ')(?!\w)'
+               || '|\mlastval\s*\(' AS pattern
+        -- A table's name finds the calls that go through pg_get_serial_sequence.
+        FROM (SELECT relname FROM used UNION SELECT relname FROM unnest(keys) JOIN pg_class ON oid = attrelid) AS names (name)
+    )
+    SELECT pg_describe_object(class, user_of, 0), 'It seems to take the key from its sequence, which the key will no longer use.',
+           'Use the column''s default and RETURNING. If it only reads currval or lastval, keep_currval will do.'
+    FROM (SELECT 'pg_proc'::regclass::oid, oid FROM snowflake_id_adopt.user_functions(), pattern WHERE body ~* pattern
+          UNION
+          SELECT classid, objid FROM used JOIN pg_depend ON (refclassid, refobjid) = ('pg_class'::regclass, used.oid)
+          WHERE classid = 'pg_rewrite'::regclass OR classid = 'pg_attrdef'::regclass AND EXISTS (
+              SELECT FROM pg_attrdef JOIN pg_class ON pg_class.oid = adrelid WHERE pg_attrdef.oid = objid AND relkind = 'v')
+    ) AS found (class, user_of)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_risks(pg_attribute[]) IS
+    'The functions, views and rules that use the sequences of some keys';
+
+CREATE FUNCTION snowflake_id_adopt.function_risks(holders pg_attribute[])
+RETURNS TABLE (object text, risk text, remedy text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    WITH dependent AS (SELECT * FROM snowflake_id_adopt.dependents(holders, true)),
+    affected AS (
+        SELECT oid, relname FROM pg_class
+        WHERE oid IN (SELECT attrelid FROM unnest(holders) WHERE attinhcount = 0
+                      UNION SELECT object FROM dependent WHERE kind IN ('view', 'materialized view'))
+    ), pattern AS (
+        SELECT '(?<!\w)(' || string_agg(snowflake_id_adopt.regex_literal(replace(relname, '"', '""')), '|') || ')(?!\w)' AS pattern
+        FROM affected
+    ), called AS (
+        SELECT tgfoid AS oid FROM pg_trigger WHERE tgrelid IN (SELECT attrelid FROM unnest(holders))
+        UNION
+        SELECT refobjid FROM pg_depend WHERE refclassid = 'pg_proc'::regclass AND (classid, objid) IN (
+            SELECT class, object FROM dependent
+            UNION SELECT tableoid, oid FROM pg_rewrite WHERE ev_class IN (SELECT oid FROM affected))
+    ), candidate AS MATERIALIZED (
+        SELECT oid, proargtypes, proallargtypes, prorettype, body
+        FROM snowflake_id_adopt.user_functions() JOIN pg_proc USING (oid)
+    ), involved AS MATERIALIZED (
+        SELECT candidate.* FROM candidate, pattern WHERE body ~* pattern OR oid IN (SELECT oid FROM called)
+    )
+    SELECT pg_describe_object('pg_proc'::regclass, oid, 0),
+           format('It works with a table that holds the key, and has smallint or integer in its %s.', places),
+           'Use bigint wherever it handles the key.'
+    FROM involved, concat_ws(' and ',
+        (SELECT 'arguments' FROM unnest(proargtypes) AS type WHERE snowflake_id_adopt.is_narrow(type) LIMIT 1),
+        (SELECT 'result' FROM (SELECT prorettype UNION ALL (
+            SELECT unnest(proallargtypes) EXCEPT ALL SELECT unnest(proargtypes))) AS results (type)
+         WHERE snowflake_id_adopt.is_narrow(type) LIMIT 1),
+        CASE WHEN body ~* '\m(smallint|integer|int|int2|int4)\M' THEN 'variables or casts' END) AS places
+    WHERE places <> ''
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.function_risks(pg_attribute[]) IS
+    'The functions that work with the tables of some columns, and use narrow integers';
+
+CREATE FUNCTION snowflake_id_adopt.expression_risks(holders pg_attribute[])
+RETURNS TABLE (object text, risk text, remedy text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    WITH names AS (
+        SELECT '(?<!\w)(' || string_agg(DISTINCT snowflake_id_adopt.regex_literal(quote_ident(attname)), '|') || ')' AS names
+        FROM unnest(holders)
+    ), dependent AS MATERIALIZED (SELECT * FROM snowflake_id_adopt.dependents(holders, true) WHERE NOT is_derived)
+    SELECT pg_describe_object(class, object, part), 'It casts or pads the key to a form that cannot hold 19 digits.',
+           'Use bigint, numeric or text without a limit.'
+    FROM dependent, names, array_to_string(snowflake_id_adopt.dependent_definition(class, object, kind), ' ') AS definition
+    WHERE definition ~ (names || '( [-+*] \w+)?\)+::(smallint|integer|real|double precision'
+                              || '|(numeric|character|character varying)\((1[0-8]|\d)[,)])')
+       OR definition ~ ('lpad\(\(+(\w+\.)?' || names || '\)::text, (1[0-8]|\d)\M')
+    UNION ALL
+    SELECT pg_describe_object(class, object, part),
+           format('It is computed from the key, as %s, and keeps the type %s.',
+                  pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod)),
+           'Check that the expression and the type allow for 19 digits.'
+    FROM dependent JOIN pg_attribute ON (attrelid, attnum) = (object, part)
+    JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    WHERE kind = 'table column'
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.expression_risks(pg_attribute[]) IS
+    'The casts and generated columns that may not hold the values of some columns';
+
+CREATE FUNCTION snowflake_id_adopt.publications(columns pg_attribute[])
+RETURNS TABLE (publication name, tables text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT pubname, string_agg(DISTINCT oid::regclass::text, ', ')
+    FROM pg_publication_tables JOIN pg_class ON relname = tablename AND relnamespace = to_regnamespace(quote_ident(schemaname))
+    WHERE oid IN (SELECT attrelid FROM unnest(columns)) GROUP BY pubname
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.publications(pg_attribute[]) IS
+    'The publications that send the tables of some columns';
+
+CREATE FUNCTION snowflake_id_adopt.key_risks(keys pg_attribute[]) RETURNS TABLE (object text, risk text, remedy text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on AS $$
+    SELECT DISTINCT found.* FROM (
+        SELECT ARRAY(SELECT holder FROM unnest(keys) AS key, snowflake_id_adopt.key_holders(key.attrelid, key.attname) AS holder)
+        OFFSET 0
+    ) AS reached (holders), LATERAL (
+        SELECT * FROM snowflake_id_adopt.column_risks(keys, holders)
+        UNION ALL SELECT * FROM snowflake_id_adopt.function_risks(holders)
+        UNION ALL SELECT * FROM snowflake_id_adopt.sequence_risks(keys)
+        UNION ALL SELECT * FROM snowflake_id_adopt.expression_risks(holders)
+        UNION ALL
+        SELECT snowflake_id_adopt.adopt_doubts(attrelid, attname), 'It may have been written for small numbers.',
+               'Check that it allows for 19 digits.'
+        FROM unnest(keys)
+        UNION ALL
+        SELECT pg_describe_object('pg_class'::regclass, attrelid, attnum),
+               'It is a foreign table''s, and adoption does not change the other database.', 'Make it bigint there first.'
+        FROM unnest(holders) JOIN pg_foreign_table ON ftrelid = attrelid
+        UNION ALL
+        SELECT format('publication %I', publication),
+               format('Its subscribers get the new values of %s, and stop if their columns are narrow.', tables),
+               'Make the columns bigint on every subscriber first.'
+        FROM snowflake_id_adopt.publications(holders)
+    ) AS found (object, risk, remedy)
+    ORDER BY 1, 2
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.key_risks(pg_attribute[]) IS 'What may break once some keys pass 32 bits';
+
+CREATE FUNCTION snowflake_id_adopt.announce_risks(keys pg_attribute[]) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE NOTICE 'snowflake_adopt_risks() lists what may break once values pass 32 bits; it finds %',
+        (SELECT count(*) FROM snowflake_id_adopt.key_risks(keys));
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.announce_risks(pg_attribute[]) IS 'Points to snowflake_adopt_risks in a notice';
+
+CREATE FUNCTION snowflake_id_adopt.announce_doubts(keys pg_attribute[]) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    doubts CONSTANT text := (
+        SELECT string_agg(DISTINCT doubt, ', ') FROM unnest(keys), snowflake_id_adopt.adopt_doubts(attrelid, attname) AS doubt);
+BEGIN
+    IF doubts IS NOT NULL THEN
+        RAISE NOTICE 'check that these allow for IDs of up to 19 digits: %', doubts;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.announce_doubts(pg_attribute[]) IS
+    'Names the checks, bounds and indexes on some keys in a notice';
+
+CREATE OR REPLACE FUNCTION snowflake_adopt_risks(relation regclass, column_name text)
+RETURNS TABLE (object text, risk text, remedy text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM snowflake_id_adopt.key_risks(ARRAY[
+        snowflake_id_adopt.find_column(relation, snowflake_id_adopt.adopt_column(relation, column_name))])
+$$;
+
+CREATE FUNCTION snowflake_id_adopt.column_list(relation regclass, widened smallint[] DEFAULT '{}') RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+    SELECT concat_ws(', ',
+        string_agg(format('%I %s', attname, CASE WHEN attnum = ANY (widened) THEN 'bigint'
+                                                 ELSE format_type(atttypid, atttypmod) END), ', ' ORDER BY attnum),
+        -- A view may group by the primary key alone.
+        (SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE (conrelid, contype) = (relation, 'p')))
+    FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.column_list(regclass, smallint[]) IS
+    'The columns of a table or view as CREATE TABLE takes them, with some made bigint';
+
+-- What the statement makes is temporary too, or belongs to the stand-in for its table.
+CREATE FUNCTION snowflake_id_adopt.trial_statement(class oid, object oid, part integer, kind text, identity text)
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE
+        WHEN kind IN ('view', 'materialized view') THEN 'CREATE VIEW pg_temp.snowflake_trial AS' || pg_get_viewdef(object)
+        WHEN kind IN ('function', 'procedure') THEN regexp_replace(
+            pg_get_functiondef(object), '^CREATE OR REPLACE (\w+) (?:[^".]|"[^"]*")+', 'CREATE \1 pg_temp')
+        WHEN kind = 'statistics object' THEN replace(
+            pg_get_statisticsobjdef(object), 'CREATE STATISTICS ' || identity, 'CREATE STATISTICS pg_temp.snowflake_trial')
+        WHEN kind = 'table column' THEN (
+            SELECT format('ALTER TABLE %s DROP COLUMN %I, %s', attrelid::regclass, attname, clause)
+            FROM pg_attribute, snowflake_id_adopt.adopt_widening(attrelid, attname) AS clause
+            WHERE (attrelid, attnum) = (object, part))
+        WHEN kind IN ('index', 'rule', 'policy', 'trigger') OR kind = 'table constraint'
+             AND (SELECT contype IN ('c', 'x') FROM pg_constraint WHERE oid = object)
+            THEN (snowflake_id_adopt.dependent_definition(class, object, kind))[1] END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.trial_statement(oid, oid, integer, text, text) IS
+    'The statement that tries a dependent''s definition, or NULL if no type can upset it';
+
+-- The shapes map a relation's OID to its new columns. A relation without one keeps those that it has.
+CREATE FUNCTION snowflake_id_adopt.try_on_stand_ins(
+    statement text, relations regclass[], shapes jsonb, OUT failure text, OUT view_shape text
+) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
+DECLARE
+    relation regclass;
+    stand_in text;
+    creations text[];
+    is_done boolean := false;
+BEGIN
+    FOREACH relation IN ARRAY relations LOOP
+        stand_in := (SELECT format('pg_temp.%I', relname) FROM pg_class WHERE oid = relation);
+        creations := creations || format('CREATE TABLE %s (%s)', stand_in,
+            coalesce(shapes ->> relation::oid::text, snowflake_id_adopt.column_list(relation)));
+        statement := regexp_replace(
+            statement, snowflake_id_adopt.name_pattern(relation), replace(stand_in, '\', '\\'), 'g');
+    END LOOP;
+    PERFORM snowflake_id_adopt.run_statements(creations || statement);
+    view_shape := snowflake_id_adopt.column_list(to_regclass('pg_temp.snowflake_trial'));
+    is_done := true;
+    RAISE 'roll back the trial';
+EXCEPTION WHEN raise_exception OR syntax_error_or_access_rule_violation OR feature_not_supported OR data_exception
+               OR read_only_sql_transaction OR object_not_in_prerequisite_state THEN
+    failure := CASE WHEN NOT is_done THEN SQLERRM END;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.try_on_stand_ins(text, regclass[], jsonb) IS
+    'Runs a statement on temporary copies of some relations and undoes it; gives its error, or its view''s columns';
+
+CREATE FUNCTION snowflake_id_adopt.type_obstacles(columns pg_attribute[]) RETURNS SETOF text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET standard_conforming_strings = on AS $$
+DECLARE
+    shapes jsonb := (
+        SELECT jsonb_object_agg(attrelid, snowflake_id_adopt.column_list(attrelid, widened))
+        FROM (SELECT attrelid, array_agg(attnum) AS widened FROM unnest(columns) GROUP BY attrelid) AS tables);
+    -- Every statement is searched for all of these, so their names are looked up only once.
+    changed regclass[] := ARRAY(SELECT jsonb_object_keys(shapes)::oid);
+    names text[] := changed::text[];
+    dependent record;
+    relations regclass[];
+    trial record;
+BEGIN
+    FOR dependent IN
+        SELECT object, kind, identity, holder, statement
+        FROM snowflake_id_adopt.dependents(columns, true),
+             snowflake_id_adopt.trial_statement(class, object, part, kind, identity) AS statement
+        WHERE NOT is_derived AND statement IS NOT NULL ORDER BY place
+    LOOP
+        relations := ARRAY(
+            SELECT relation FROM unnest(changed, names) AS known (relation, name)
+            WHERE CASE WHEN strpos(dependent.statement, name) > 0
+                       THEN dependent.statement ~ snowflake_id_adopt.name_pattern(relation) END
+            UNION SELECT dependent.holder WHERE dependent.holder IS NOT NULL AND dependent.kind NOT LIKE '%view');
+        trial := snowflake_id_adopt.try_on_stand_ins(dependent.statement, relations, shapes);
+        IF trial.failure IS NULL AND dependent.kind LIKE '%view' THEN
+            shapes := shapes || jsonb_build_object(dependent.object, trial.view_shape);
+            changed := changed || dependent.object::regclass;
+            names := names || dependent.object::regclass::text;
+        -- If it fails with today's types too, the stand-ins are at fault, and the trial proves nothing.
+        ELSIF trial.failure IS NOT NULL
+              AND (snowflake_id_adopt.try_on_stand_ins(dependent.statement, relations, '{}')).failure IS NULL THEN
+            RETURN NEXT format('The %s %s does not accept a bigint: %s.', dependent.kind, dependent.identity, trial.failure);
+        END IF;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.type_obstacles(pg_attribute[]) IS
+    'The dependents of some columns whose definitions fail once the columns are bigint';
+
+CREATE FUNCTION snowflake_id_adopt.check_types(action text, columns pg_attribute[]) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    obstacles CONSTANT text := (
+        SELECT string_agg(obstacle, E'\n' ORDER BY obstacle) FROM snowflake_id_adopt.type_obstacles(columns) AS obstacle);
+BEGIN
+    IF obstacles IS NOT NULL THEN
+        RAISE feature_not_supported USING MESSAGE = format('cannot %s: not every column can be widened', action),
+            DETAIL = obstacles,
+            HINT = 'Give each function a bigint version, or drop what is named and write it anew afterwards.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.check_types(text, pg_attribute[]) IS
+    'Fails, naming each, if dependents of some columns would not accept a bigint';
+
+-- An attached partition may have an identity of its own.
+CREATE FUNCTION snowflake_id_adopt.identity_drops(key pg_attribute) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', attrelid::regclass, attname)
+        FROM snowflake_id_adopt.column_family(key.attrelid, key.attname)
+        JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, attrelid, attnum)
+        WHERE attidentity <> '' AND (classid, deptype) = ('pg_class'::regclass, 'i'))
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.identity_drops(pg_attribute) IS 'The statements that drop a key''s identity';
+
+CREATE FUNCTION snowflake_id_adopt.default_statements(key pg_attribute, keep_currval boolean) RETURNS text[]
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+DECLARE
+    new_default text := '@extschema@.snowflake_next()'::regprocedure;
+    -- As pg_get_expr prints it under these settings, so that a second run recognises it.
+    printed_default text := new_default;
+    nextval CONSTANT regproc := '@extschema@.snowflake_nextval'::regproc;
+    statements text[] := ARRAY[]::text[];
+    sequence record;
+BEGIN
+    -- A second run that leaves the option out must not break the clients that rely on it.
+    IF keep_currval OR EXISTS (
+        SELECT FROM pg_attrdef WHERE (adrelid, adnum) = (key.attrelid, key.attnum)
+          AND starts_with(pg_get_expr(adbin, adrelid), format('%s(', nextval))
+    ) THEN
+        sequence := snowflake_id_adopt.adopt_sequence(key.attrelid, key.attname);
+        statements := sequence.statements;
+        new_default := format('%s(%L::regclass)', nextval, sequence.sequence);
+        printed_default :=
+            format('%s(''%s''::regclass)', nextval, replace(sequence.sequence, '''', ''''''));
+    END IF;
+    IF EXISTS (
+        SELECT FROM snowflake_id_adopt.column_family(key.attrelid, key.attname)
+        WHERE printed_default IS DISTINCT FROM
+            (SELECT pg_get_expr(adbin, 0) FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum))
+    ) THEN
+        statements := statements || format(
+            'ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s', key.attrelid::regclass, key.attname, new_default);
+    END IF;
+    RETURN statements;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.default_statements(pg_attribute, boolean) IS
+    'The statements that make a key''s default an ID, if it is not one yet';
+
+CREATE FUNCTION snowflake_id_adopt.announce_widening(keys pg_attribute[], columns pg_attribute[], dry_run boolean)
+RETURNS void LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tense CONSTANT text := CASE WHEN dry_run THEN 'would' ELSE 'will' END;
+    names text;
+BEGIN
+    SELECT string_agg(identity, ', ' ORDER BY place) INTO names
+    FROM snowflake_id_adopt.dependents(columns, false) WHERE kind = 'table column' AND NOT is_derived;
+    IF names IS NOT NULL THEN
+        RAISE NOTICE 'these generated columns % move to the end of their tables: %', tense, names;
+    END IF;
+    SELECT string_agg(holder::text, ', ' ORDER BY holder NOT IN (SELECT attrelid FROM unnest(keys)),
+                                                  holder::text COLLATE "C") INTO names
+    FROM (SELECT DISTINCT attrelid::regclass AS holder FROM unnest(columns) WHERE attlen < 8) AS tables;
+    IF names IS NOT NULL THEN
+        RAISE NOTICE 'these tables % be rewritten under an exclusive lock: %', tense, names;
+    END IF;
+    SELECT string_agg(DISTINCT attrelid::regclass::text, ', ') INTO names FROM unnest(columns) WHERE row_security_active(attrelid);
+    IF names IS NOT NULL AND cardinality(snowflake_id_adopt.dependent_refreshes(columns)) > 0 THEN
+        RAISE WARNING 'materialized views % be refreshed under the row-level security of: %', tense, names USING
+            HINT = 'They get only the rows that the policies show in this session. Refresh them your usual way afterwards.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.announce_widening(pg_attribute[], pg_attribute[], boolean) IS
+    'Says in notices which tables are rewritten, and which columns move';
+
+CREATE FUNCTION snowflake_id_adopt.keys_plan(action text, keys pg_attribute[], dry_run boolean, keep_currval boolean)
+RETURNS text[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    columns pg_attribute[] := snowflake_id_adopt.narrow_columns(keys);
+BEGIN
+    PERFORM snowflake_id_adopt.check_obstacles(action, keys, columns);
+    -- A key that needs nothing is not locked.
+    keys := ARRAY(
+        SELECT key FROM unnest(keys) AS key
+        WHERE cardinality(snowflake_id_adopt.default_statements(key, keep_currval)) > 0
+           OR EXISTS (SELECT FROM snowflake_id_adopt.adopt_narrow_columns(key.attrelid, key.attname)));
+    IF cardinality(keys) = 0 THEN
+        RETURN ARRAY[]::text[];
+    END IF;
+
+    IF dry_run THEN
+        PERFORM snowflake_id_adopt.announce_risks(keys);
+    ELSE
+        PERFORM snowflake_id_adopt.check_isolation();
+        PERFORM snowflake_id_adopt.take_locks(snowflake_id_adopt.lock_list(keys, columns));
+        -- The schema may have changed during the wait. From here on it cannot, and no row can arrive
+        -- with a higher value than the one that is checked.
+        keys := ARRAY(SELECT snowflake_id_adopt.find_column(attrelid, attname) FROM unnest(keys));
+        columns := snowflake_id_adopt.narrow_columns(keys);
+        PERFORM snowflake_id_adopt.check_obstacles(action, keys, columns);
+    END IF;
+    PERFORM snowflake_id_adopt.check_rewrite(action, columns);
+    PERFORM snowflake_id_adopt.check_types(action, columns);
+    PERFORM snowflake_id_adopt.check_new_ids(key, dry_run) FROM unnest(keys) AS key;
+    PERFORM snowflake_id_adopt.announce_doubts(keys);
+    PERFORM snowflake_id_adopt.announce_widening(keys, columns, dry_run);
+    RETURN snowflake_id_adopt.widening_statements(keys, columns) || ARRAY(
+        SELECT unnest(snowflake_id_adopt.identity_drops(key) || snowflake_id_adopt.default_statements(key, keep_currval))
+        FROM unnest(keys) AS key);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.keys_plan(text, pg_attribute[], boolean, boolean) IS
+    'Checks that some keys can be adopted, locks them unless it is a dry run, and gives the statements';
+
+CREATE FUNCTION snowflake_id_adopt.adopt_plan(
+    relation regclass, column_name name, dry_run boolean, keep_currval boolean
+) RETURNS text[] LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+BEGIN
+    RETURN snowflake_id_adopt.keys_plan(format('adopt column %I of %s', column_name, relation),
+        ARRAY[snowflake_id_adopt.find_column(relation, column_name)], dry_run, keep_currval);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.adopt_plan(regclass, name, boolean, boolean) IS
+    'Checks that a column can be adopted, and gives the statements that would do it';
+
+-- Unlike the other helpers, this and its callers keep the user's search path: a rewrite runs the
+-- functions in the tables' indexes and constraints, which may depend on it.
+CREATE FUNCTION snowflake_id_adopt.run_statements(statements text[], dry_run boolean DEFAULT false)
+RETURNS SETOF text LANGUAGE plpgsql
+SET standard_conforming_strings = on SET check_function_bodies = off SET default_tablespace = '' AS $$
+DECLARE
+    statement pg_catalog.text;
+    done integer := 0;
+    reported pg_catalog.timestamptz := pg_catalog.clock_timestamp();
+BEGIN
+    FOREACH statement IN ARRAY statements LOOP
+        IF NOT dry_run THEN
+            EXECUTE statement;
+        END IF;
+        RETURN NEXT statement;
+        done := done OPERATOR(pg_catalog.+) 1;
+        IF pg_catalog.clock_timestamp() OPERATOR(pg_catalog.>) (reported OPERATOR(pg_catalog.+) interval '1 s') THEN
+            RAISE NOTICE 'finished statement % of %: %',
+                done, pg_catalog.cardinality(statements), pg_catalog.left(statement, 100);
+            reported := pg_catalog.clock_timestamp();
+        END IF;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.run_statements(text[], boolean) IS
+    'Runs statements and returns them, with a notice of progress at most once a second';
+
+CREATE OR REPLACE FUNCTION snowflake_adopt(
+    relation regclass, column_name text, dry_run boolean DEFAULT false, keep_currval boolean DEFAULT false
+) RETURNS SETOF text LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
+BEGIN
+    IF dry_run IS NULL OR keep_currval IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'dry_run and keep_currval must not be null',
+            HINT = 'Give true or false, or leave them out.';
+    END IF;
+    RETURN QUERY SELECT snowflake_id_adopt.run_statements(snowflake_id_adopt.adopt_plan(
+        relation, snowflake_id_adopt.adopt_column(relation, column_name), dry_run, keep_currval), dry_run);
+END
+$$;
+
+CREATE FUNCTION snowflake_id_adopt.default_takes_ids(key pg_attribute) RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (
+        SELECT FROM pg_attrdef JOIN pg_depend ON (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
+        WHERE (adrelid, adnum) = (key.attrelid, key.attnum) AND refclassid = 'pg_proc'::regclass
+          AND refobjid IN ('@extschema@.snowflake_next()'::regprocedure, '@extschema@.snowflake_nextval(regclass)'::regprocedure))
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.default_takes_ids(pg_attribute) IS
+    'Whether a column''s default takes a Snowflake ID';
+
+-- A table that has no key to adopt, and no other reason to be named, gets a row without a column.
+CREATE FUNCTION snowflake_id_adopt.schema_survey(schema regnamespace)
+RETURNS TABLE (relation regclass, column_name name, reason_to_leave text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off
+SET enable_seqscan = off AS $$
+    -- A scan of a catalog would be repeated for every table. OFFSET 0 keeps the planner to look-ups.
+    WITH own AS (
+        SELECT oid, ARRAY(
+            SELECT attname FROM snowflake_id_adopt.family(pg_class.oid) AS member, LATERAL (
+                SELECT attname FROM pg_constraint JOIN pg_attribute ON attrelid = member AND attnum = ANY (conkey)
+                WHERE (conrelid, contype) = (member, 'p') AND conparentid = 0 OFFSET 0) AS key) AS key_names
+        FROM pg_class WHERE relnamespace = schema AND relkind IN ('r', 'p') AND NOT relispartition
+    ), filled AS (
+        SELECT attrelid, attname, CASE
+            WHEN EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, attrelid, 'e'))
+                THEN 'its table belongs to an extension'
+            WHEN attinhcount > 0 THEN 'it is inherited, and changes only with its parent'
+            WHEN attname <> ALL (key_names) THEN 'it is not in the primary key'
+            WHEN NOT snowflake_id_adopt.is_integer(atttypid) THEN format('its type is %s', atttypid::regtype) END AS reason
+        FROM own JOIN pg_attribute ON attrelid = own.oid
+        WHERE attidentity <> '' OR atthasdef AND (snowflake_id_adopt.default_takes_ids(pg_attribute) OR EXISTS (
+            SELECT FROM pg_attrdef JOIN pg_depend ON (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
+            JOIN pg_sequence ON (refclassid, refobjid) = ('pg_class'::regclass, seqrelid)
+            WHERE (adrelid, adnum) = (attrelid, attnum)))
+           -- Neither an old dump's nextval('name'::text) nor a domain's default ties the column to its sequence.
+           OR starts_with(coalesce(
+                  (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum)),
+                  (SELECT pg_get_expr(typdefaultbin, 0) FROM pg_type WHERE oid = atttypid)), 'nextval(')
+    )
+    SELECT attrelid::regclass, attname, reason FROM filled
+    UNION ALL
+    SELECT oid, NULL, CASE cardinality(key_names) WHEN 0 THEN 'it has no primary key'
+                      ELSE 'no sequence or identity fills its primary key' END
+    FROM own WHERE oid NOT IN (SELECT attrelid FROM filled)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.schema_survey(regnamespace) IS
+    'A schema''s keys to adopt, and what is left with the reason';
+
+CREATE FUNCTION snowflake_id_adopt.schema_keys(schema regnamespace) RETURNS pg_attribute[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF schema IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'cannot adopt a null schema',
+            HINT = 'Name one, as in snowflake_adopt_schema(''public'').';
+    ELSIF NOT EXISTS (SELECT FROM pg_namespace WHERE oid = schema) THEN
+        RAISE invalid_schema_name USING MESSAGE = format('schema with OID %s does not exist', schema),
+            HINT = 'Give the schema''s name.';
+    END IF;
+    RETURN ARRAY(
+        SELECT snowflake_id_adopt.find_column(relation, column_name) FROM snowflake_id_adopt.schema_survey(schema)
+        WHERE reason_to_leave IS NULL ORDER BY relation::text COLLATE "C", column_name);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.schema_keys(regnamespace) IS
+    'The primary key columns of a schema that a sequence or an identity fills, or that take IDs';
+
+CREATE FUNCTION snowflake_id_adopt.schema_plan(schema regnamespace, dry_run boolean, keep_currval boolean)
+RETURNS text[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    left_out text;
+BEGIN
+    SELECT string_agg(format('%s%s (%s)', relation, '.' || quote_ident(column_name), reason_to_leave), ', '
+                      ORDER BY relation::text COLLATE "C", column_name) INTO left_out
+    FROM snowflake_id_adopt.schema_survey(schema) WHERE reason_to_leave IS NOT NULL;
+    IF left_out IS NOT NULL THEN
+        RAISE NOTICE 'these are not adopted: %', left_out;
+    END IF;
+    RETURN snowflake_id_adopt.keys_plan(
+        format('adopt schema %s', schema), snowflake_id_adopt.schema_keys(schema), dry_run, keep_currval);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.schema_plan(regnamespace, boolean, boolean) IS
+    'Checks that a schema can be adopted, and gives the statements that would do it';
+
+CREATE OR REPLACE FUNCTION snowflake_adopt_schema(
+    schema regnamespace, dry_run boolean DEFAULT false, keep_currval boolean DEFAULT false
+) RETURNS SETOF text LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
+BEGIN
+    IF dry_run IS NULL OR keep_currval IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'dry_run and keep_currval must not be null',
+            HINT = 'Give true or false, or leave them out.';
+    END IF;
+    RETURN QUERY SELECT snowflake_id_adopt.run_statements(
+        snowflake_id_adopt.schema_plan(schema, dry_run, keep_currval), dry_run);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION snowflake_adopt_risks(schema regnamespace) RETURNS TABLE (object text, risk text, remedy text)
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT * FROM snowflake_id_adopt.key_risks(snowflake_id_adopt.schema_keys(schema))
+$$;
+
+CREATE FUNCTION snowflake_id_adopt.snowflake_columns(key pg_attribute) RETURNS pg_attribute[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT ARRAY(
+        SELECT holder FROM snowflake_id_adopt.key_holders(key.attrelid, key.attname) AS holder
+        WHERE atttypid <> 'bigint'::regtype AND snowflake_id_adopt.base_type(atttypid) = to_regtype('@extschema@.snowflake'))
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.snowflake_columns(pg_attribute) IS
+    'The columns of type snowflake that hold a key';
+
+CREATE FUNCTION snowflake_id_adopt.sequence_takeover(key pg_attribute) RETURNS text[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := snowflake_id_adopt.column_sequence(key);
+    -- Restarting a sequence that others draw from would move their values too.
+    kept pg_sequence := (
+        SELECT pg_sequence FROM pg_sequence WHERE seqrelid = old.sequence AND NOT old.is_shared AND seqincrement > 0);
+    sequence text := coalesce(kept.seqrelid::regclass::text, snowflake_id_adopt.sequence_new_name(key));
+    highest CONSTANT bigint := snowflake_id_adopt.highest_value(key.attrelid, key.attname);
+BEGIN
+    IF highest = 9223372036854775807 THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = format('cannot unadopt column %I of %s: no bigint lies above its highest value',
+                             key.attname, key.attrelid::regclass),
+            HINT = 'Change that row''s key first.';
+    END IF;
+    RETURN CASE WHEN kept.seqrelid IS NULL THEN snowflake_id_adopt.sequence_creation(key, sequence) END
+        || format('ALTER SEQUENCE %s AS bigint NO MAXVALUE RESTART WITH %s',
+                  sequence, greatest(highest + 1, kept.seqmin, 1))
+        || snowflake_id_adopt.sequence_grants(key, sequence, NULL)
+        || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L::regclass)',
+                  key.attrelid::regclass, key.attname, sequence);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.sequence_takeover(pg_attribute) IS
+    'The statements that let a key go on from a sequence, above its highest value';
+
+CREATE FUNCTION snowflake_id_adopt.unadopt_plan(relation regclass, column_name name, dry_run boolean) RETURNS text[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    action CONSTANT text := format('unadopt column %I of %s', column_name, relation);
+    key pg_attribute := snowflake_id_adopt.find_column(relation, column_name);
+    columns pg_attribute[] := snowflake_id_adopt.snowflake_columns(key);
+BEGIN
+    PERFORM snowflake_id_adopt.check_obstacles(action, ARRAY[key], columns);
+    IF NOT dry_run AND (snowflake_id_adopt.default_takes_ids(key) OR cardinality(columns) > 0) THEN
+        PERFORM snowflake_id_adopt.check_isolation();
+        PERFORM snowflake_id_adopt.take_locks(snowflake_id_adopt.lock_list(ARRAY[key], columns));
+        -- The schema may have changed during the wait.
+        key := snowflake_id_adopt.find_column(relation, column_name);
+        columns := snowflake_id_adopt.snowflake_columns(key);
+        PERFORM snowflake_id_adopt.check_obstacles(action, ARRAY[key], columns);
+    END IF;
+    PERFORM snowflake_id_adopt.announce_widening(ARRAY[key], columns, dry_run);
+    RETURN snowflake_id_adopt.widening_statements(ARRAY[key], columns)
+        || CASE WHEN snowflake_id_adopt.default_takes_ids(key) THEN snowflake_id_adopt.sequence_takeover(key) END;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.unadopt_plan(regclass, name, boolean) IS
+    'Checks that a column can go back to a sequence, and gives the statements that would do it';
+
+CREATE OR REPLACE FUNCTION snowflake_unadopt(relation regclass, column_name text, dry_run boolean DEFAULT false)
+RETURNS SETOF text LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $$
+BEGIN
+    IF dry_run IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'dry_run must not be null',
+            HINT = 'Give true or false, or leave it out.';
+    END IF;
+    RETURN QUERY SELECT snowflake_id_adopt.run_statements(snowflake_id_adopt.unadopt_plan(
+        relation, snowflake_id_adopt.adopt_column(relation, column_name), dry_run), dry_run);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION snowflake_audit(relation regclass, column_name text)
+RETURNS TABLE (kind text, region integer, machine integer, ids bigint, first_at timestamptz, last_at timestamptz)
+LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    audited pg_attribute;
+    -- Grouping by these bits saves decoding every row. The IDs of the first tick have all the fields.
+    node_bits CONSTANT bigint := (
+        SELECT coalesce(bit_or(single), 0) FROM generate_series(0, 62) AS place, int8shl(1, place) AS single
+        WHERE CASE WHEN single <= @extschema@.snowflake_ceil(@extschema@.snowflake_time(0::bigint))
+                   THEN @extschema@.snowflake_region(single) > 0 OR @extschema@.snowflake_machine(single) > 0 END);
+BEGIN
+    IF relation IS NULL OR column_name IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'cannot audit a null table or column',
+            HINT = 'Name both, as in snowflake_audit(''orders'', ''id'').';
+    END IF;
+    audited := snowflake_id_adopt.find_column(relation, column_name);
+    IF NOT snowflake_id_adopt.is_integer(audited.atttypid) THEN
+        RAISE datatype_mismatch USING MESSAGE = format('cannot audit column %I of %s', audited.attname, relation),
+            DETAIL = format('Its type is %s.', audited.atttypid::regtype), HINT = 'Audit an integer column.';
+    END IF;
+    -- The present is read after the scan's snapshot is taken, so that no fresh row counts as future. The
+    -- server's own IDs may run ahead of its clock.
+    FOR kind, region, machine, ids, first_at, last_at IN EXECUTE format($query$
+        WITH classified AS (
+            SELECT id, CASE WHEN id < 0 THEN 'negative' WHEN id < $1 THEN 'small'
+                WHEN id > (SELECT greatest(@extschema@.snowflake_ceil(clock_timestamp()), last_id)
+                           FROM @extschema@.snowflake_status) THEN 'future' ELSE 'id' END AS kind
+            FROM (SELECT %I::bigint AS id FROM %s) AS source WHERE id IS NOT NULL OFFSET 0
+        )
+        SELECT kind, CASE kind WHEN 'id' THEN @extschema@.snowflake_region(min(id)) END,
+               CASE kind WHEN 'id' THEN @extschema@.snowflake_machine(min(id)) END, count(*),
+               CASE WHEN min(id) BETWEEN $1 AND $2 THEN @extschema@.snowflake_time(min(id)) END,
+               CASE WHEN max(id) BETWEEN $1 AND $2 THEN @extschema@.snowflake_time(max(id)) END
+        FROM classified GROUP BY kind, CASE kind WHEN 'id' THEN id & $3 END
+        ORDER BY array_position('{id, small, negative, future}', kind), 2, 3
+    $query$, audited.attname, relation)
+    USING @extschema@.snowflake_floor(@extschema@.snowflake_time(0::bigint) + interval '24 hours'),
+          @extschema@.snowflake_ceil('infinity'::timestamptz), node_bits
+    LOOP
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION snowflake_id_adopt.shadow_name(original text) RETURNS name
+LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT 'snowflake_shadow_' || left(encode(sha256(convert_to(original, 'UTF8')), 'hex'), 12)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_name(text) IS 'The name of the shadow of a column or index';
+
+-- The first check proves that every row is filled. The second lets SET NOT NULL skip its scan.
+CREATE FUNCTION snowflake_id_adopt.shadow_checks(own pg_attribute)
+RETURNS TABLE (check_name name, condition text, is_valid boolean)
+LANGUAGE sql STABLE PARALLEL SAFE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT wanted.*, (SELECT convalidated FROM pg_constraint WHERE (conrelid, conname) = (own.attrelid, wanted.name))
+    FROM snowflake_id_adopt.shadow_name(own.attname) AS shadow, LATERAL (
+        SELECT shadow, format('%I IS NOT DISTINCT FROM %I', shadow, own.attname) WHERE own.attinhcount = 0
+        UNION ALL
+        SELECT (shadow || '_not_null')::name, format('%I IS NOT NULL', shadow)
+        WHERE own.attnotnull AND NOT EXISTS (
+            SELECT FROM pg_inherits JOIN pg_attribute ON attrelid = inhparent
+            WHERE inhrelid = own.attrelid AND attname = own.attname AND attnotnull)
+    ) AS wanted (name, condition)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_checks(pg_attribute) IS
+    'The checks that a shadow column needs; is_valid is NULL for one that is not there';
+
+-- Triggers fire in the order of their names, and this one must see what the others did to the row.
+CREATE FUNCTION snowflake_id_adopt.shadow_trigger(own pg_attribute) RETURNS name
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT '~' || snowflake_id_adopt.shadow_name(own.attname)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_trigger(pg_attribute) IS 'The name of the trigger that fills a shadow';
+
+CREATE FUNCTION snowflake_id_adopt.shadow_additions(top pg_attribute) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    WITH names AS (
+        SELECT snowflake_id_adopt.shadow_name(top.attname) AS shadow, snowflake_id_adopt.shadow_trigger(top) AS trigger,
+               format('%s.%I()', relnamespace::regnamespace,
+                      snowflake_id_adopt.shadow_name(format('%s.%I', relname, top.attname))) AS copier
+        FROM pg_class WHERE oid = top.attrelid
+    )
+    SELECT ARRAY(
+        SELECT unnest(ARRAY[
+            format('ALTER TABLE %s ADD COLUMN %I bigint', top.attrelid::regclass, shadow),
+            format('CREATE FUNCTION %s RETURNS trigger LANGUAGE plpgsql AS %L', copier,
+                   format('BEGIN NEW.%I := NEW."%s"; RETURN NEW; END', shadow, replace(top.attname, '"', '""')))])
+        FROM names WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE (attrelid, attname) = (top.attrelid, shadow))
+    ) || ARRAY(
+        -- A partition gets its parent's trigger. ALWAYS covers the rows that a subscription writes.
+        SELECT unnest(ARRAY[
+            format('CREATE TRIGGER %I BEFORE INSERT OR UPDATE ON %s FOR EACH ROW EXECUTE FUNCTION %s',
+                   trigger, oid::regclass, copier),
+            format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', oid::regclass, trigger)])
+        FROM names, snowflake_id_adopt.family(top.attrelid) AS member JOIN pg_class ON oid = member
+        WHERE NOT relispartition AND NOT EXISTS (SELECT FROM pg_trigger WHERE (tgrelid, tgname) = (member, trigger))
+    ) || ARRAY(
+        SELECT format('ALTER TABLE %s ADD CONSTRAINT %I CHECK (%s) NOT VALID', attrelid::regclass, check_name, condition)
+        FROM snowflake_id_adopt.column_family(top.attrelid, top.attname) AS own, snowflake_id_adopt.shadow_checks(own)
+        WHERE is_valid IS NULL)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_additions(pg_attribute) IS
+    'The statements that add what is missing of a column''s shadow, trigger and checks';
+
+CREATE FUNCTION snowflake_id_adopt.shadow_trigger_drops(top pg_attribute) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    WITH copying AS (
+        SELECT tgname, tgrelid, tgfoid FROM snowflake_id_adopt.family(top.attrelid) AS member
+        JOIN pg_trigger ON (tgrelid, tgname) = (member, snowflake_id_adopt.shadow_trigger(top)) WHERE tgparentid = 0
+    )
+    SELECT ARRAY(SELECT format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass) FROM copying)
+        || ARRAY(SELECT DISTINCT format('DROP FUNCTION %s', tgfoid::regprocedure) FROM copying)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_trigger_drops(pg_attribute) IS
+    'The statements that drop the trigger and function that fill a shadow';
+
+-- PostgreSQL printed the text, so its spacing is known. A word is a column unless what stands beside it
+-- makes it a type, function, schema, field, collation, option or argument name.
+CREATE FUNCTION snowflake_id_adopt.with_shadows(definition text, names name[]) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+    SELECT string_agg(coalesce(
+        (SELECT snowflake_id_adopt.shadow_name(original)::text FROM unnest(names) AS original
+         WHERE quote_ident(original) = token AND before !~ '(::|\.|COLLATE |USING |TABLESPACE |EXTRACT\()$'
+           AND after !~ '^([(.=]| =>)'), token), '' ORDER BY place)
+    FROM (SELECT found[1] AS token, place,
+                 concat(lag(found[1], 2) OVER text_order, lag(found[1]) OVER text_order) AS before,
+                 concat(lead(found[1]) OVER text_order, lead(found[1], 2) OVER text_order,
+                        lead(found[1], 3) OVER text_order) AS after
+          FROM regexp_matches(definition, '(?:''[^'']*'')+|(?:"[^"]*")+|\w+|.', 'g')
+               WITH ORDINALITY AS tokens (found, place)
+          WINDOW text_order AS (ORDER BY place)) AS neighbours
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.with_shadows(text, name[]) IS
+    'An index''s definition with shadows in place of some columns';
+
+-- A partitioned index has no shadow: at the swap it is made from those of the partitions.
+CREATE FUNCTION snowflake_id_adopt.shadow_indexes(columns pg_attribute[])
+RETURNS TABLE (original regclass, shadow text, creation text, is_valid boolean)
+LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on SET extra_float_digits = 3 SET DateStyle = ISO SET TimeZone = UTC AS $$
+    SELECT oid::regclass, qualified,
+           format('CREATE %sINDEX CONCURRENTLY %I ON %s %s', CASE WHEN indisunique THEN 'UNIQUE ' END,
+                  shadow, holder, body),
+           (SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass(qualified))
+    FROM snowflake_id_adopt.dependents(columns, true)
+    JOIN (SELECT attrelid, array_agg(attname) AS names FROM unnest(columns) GROUP BY attrelid) AS narrow
+        ON attrelid = holder,
+    snowflake_id_adopt.index_of(class, object) AS index JOIN pg_class ON oid = index JOIN pg_index ON indexrelid = oid,
+    snowflake_id_adopt.with_shadows(snowflake_id_adopt.index_body(index), names) AS body,
+    -- An index that is defined anew under its old name gets another shadow.
+    snowflake_id_adopt.shadow_name(concat(relname, indisunique, body)) AS shadow,
+    format('%s.%I', relnamespace::regnamespace, shadow) AS qualified
+    WHERE relkind = 'i' ORDER BY place
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_indexes(pg_attribute[]) IS
+    'The indexes on some columns, with their shadows; is_valid is NULL for one that is not there';
+
+CREATE FUNCTION snowflake_id_adopt.shadow_plan(relation regclass, column_name name, remove boolean) RETURNS text[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    top pg_attribute;
+BEGIN
+    PERFORM snowflake_id_adopt.take_locks(ARRAY[relation]);
+    top := snowflake_id_adopt.find_column(relation, column_name);
+    IF NOT remove THEN
+        -- A script that is sent a second time finds the column wide already.
+        RETURN ARRAY(SELECT unnest(snowflake_id_adopt.shadow_additions(top)) WHERE top.attlen < 8);
+    END IF;
+    -- The checks and indexes go with the column.
+    RETURN snowflake_id_adopt.shadow_trigger_drops(top)
+        || format('ALTER TABLE %s DROP COLUMN IF EXISTS %I', relation, snowflake_id_adopt.shadow_name(column_name));
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.shadow_plan(regclass, name, boolean) IS
+    'Locks a table, and gives the statements that add or remove a column''s shadow';
+
+CREATE FUNCTION snowflake_id_adopt.online_add_shadow(relation regclass, column_name name) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM snowflake_id_adopt.run_statements(snowflake_id_adopt.shadow_plan(relation, column_name, false));
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.online_add_shadow(regclass, name) IS
+    'Adds a column''s shadow, under a short lock';
+
+CREATE FUNCTION snowflake_id_adopt.online_drop_shadow(relation regclass, column_name name) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM snowflake_id_adopt.run_statements(snowflake_id_adopt.shadow_plan(relation, column_name, true));
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.online_drop_shadow(regclass, name) IS
+    'Removes a column''s shadow, under a short lock';
+
+-- The fill changes nothing that the application knows, so it must not touch an updated_at or write to an
+-- audit table. An owner cannot set session_replication_role, so each batch disables the triggers and rules
+-- and enables them again before it commits. No other session ever sees them disabled.
+CREATE FUNCTION snowflake_id_adopt.update_hooks(relation regclass) RETURNS TABLE (disable text, enable text)
+LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+    SELECT snowflake_id_adopt.firing_statement(relation, keyword, hook, 'D'),
+           snowflake_id_adopt.firing_statement(relation, keyword, hook, state)
+    FROM (SELECT 'TRIGGER', tgname, tgenabled FROM pg_trigger
+          -- Bit 16 stands for UPDATE. A trigger with a list of columns does not fire.
+          WHERE tgrelid = relation AND tgtype & 16 <> 0 AND cardinality(tgattr::smallint[]) = 0
+            AND (NOT tgisinternal OR tgparentid <> 0) AND NOT starts_with(tgname, '~snowflake_shadow_')
+            AND NOT EXISTS (SELECT FROM pg_constraint WHERE oid = tgconstraint AND contype <> 't')
+          UNION ALL
+          SELECT 'RULE', rulename, ev_enabled FROM pg_rewrite WHERE ev_class = relation AND ev_type = '2'
+    ) AS hooks (keyword, hook, state)
+    WHERE state <> 'D'
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.update_hooks(regclass) IS
+    'The statements that disable and enable what an update of a table would set off';
+
+CREATE FUNCTION snowflake_id_adopt.fill_plan(relation regclass, names name[], first_page bigint, end_page bigint)
+RETURNS text[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    fill CONSTANT text := (
+        SELECT format('UPDATE ONLY %s SET %s WHERE ctid OPERATOR(pg_catalog.>=) ''(%s,0)'' '
+                      'AND ctid OPERATOR(pg_catalog.<) ''(%s,0)'' AND (%s)',
+                      relation, string_agg(format('%I = %I', shadow, original), ', '), first_page, end_page,
+                      string_agg(format('%I IS NULL AND %I IS NOT NULL', shadow, original), ' OR '))
+        FROM unnest(names) AS original, snowflake_id_adopt.shadow_name(original) AS shadow);
+BEGIN
+    IF NOT EXISTS (SELECT FROM snowflake_id_adopt.update_hooks(relation)) THEN
+        RETURN ARRAY[fill];
+    END IF;
+    PERFORM snowflake_id_adopt.take_locks(ARRAY[relation], 'SHARE ROW EXCLUSIVE');
+    -- ALTER TABLE refuses a table that has deferred checks outstanding.
+    RETURN (SELECT array_agg(disable) || ARRAY[fill, 'SET CONSTRAINTS ALL IMMEDIATE'] || array_agg(enable)
+            FROM snowflake_id_adopt.update_hooks(relation));
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.fill_plan(regclass, name[], bigint, bigint) IS
+    'The statements that fill the shadows in a range of pages';
+
+-- A batch that waited for a writer's row while holding others could close a deadlock, so it gives up early.
+CREATE FUNCTION snowflake_id_adopt.try_fill(statements text[]) RETURNS boolean
+LANGUAGE plpgsql SET lock_timeout = '40ms' SET row_security = off SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    PERFORM snowflake_id_adopt.run_statements(statements);
+    RETURN true;
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+    RETURN false;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.try_fill(text[]) IS 'Runs one batch, unless a writer holds one of its rows';
+
+-- The state holds the next page, the page at which to stop, and the batch's size in pages.
+CREATE FUNCTION snowflake_id_adopt.fill_advance(relation regclass, state bigint[], is_done boolean, took interval)
+RETURNS bigint[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- About 80 MB.
+    report_every CONSTANT bigint := 10000;
+    next_page CONSTANT bigint := least(state[1] + state[3], state[2]);
+BEGIN
+    IF NOT is_done THEN
+        PERFORM pg_sleep(0.05);
+        RETURN ARRAY[state[1], state[2], greatest(1, state[3] / 2)];
+    END IF;
+    IF next_page / report_every > state[1] / report_every THEN
+        RAISE NOTICE 'filled % %% of %', 100 * next_page / state[2], relation;
+    END IF;
+    -- A writer may have to wait for a whole batch. The limit is for the step from filled pages to others.
+    RETURN CASE WHEN next_page < state[2] THEN ARRAY[next_page, state[2],
+        CASE WHEN took > '30 ms' THEN greatest(1, state[3] / 2) ELSE least(64, state[3] + 2) END] END;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.fill_advance(regclass, bigint[], boolean, interval) IS
+    'Where the next batch starts and how large it is, or NULL after the last';
+
+-- This keeps the user's search path, for the functions in the table's indexes and constraints.
+CREATE FUNCTION snowflake_id_adopt.online_fill(relation regclass, names name[], state bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    statements pg_catalog.text[];
+    started pg_catalog.timestamptz;
+    is_done boolean;
+BEGIN
+    IF state IS NULL THEN
+        state := ARRAY[0, pg_catalog.pg_relation_size(relation)
+                          OPERATOR(pg_catalog./) pg_catalog.current_setting('block_size')::bigint, 8];
+    END IF;
+    statements := snowflake_id_adopt.fill_plan(relation, names, state[1], state[1] OPERATOR(pg_catalog.+) state[3]);
+    started := pg_catalog.clock_timestamp();
+    is_done := snowflake_id_adopt.try_fill(statements);
+    RETURN snowflake_id_adopt.fill_advance(
+        relation, state, is_done, pg_catalog.clock_timestamp() OPERATOR(pg_catalog.-) started);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.online_fill(regclass, name[], bigint[]) IS
+    'Fills one batch. Takes NULL at first and then its own last result, and gives NULL at the end';
+
+CREATE FUNCTION snowflake_id_adopt.refuses_updates(relation regclass) RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN relkind = 'r' AND relreplident <> 'f' AND pg_get_replica_identity_index(oid) IS NULL THEN EXISTS (
+        SELECT FROM pg_publication, pg_get_publication_tables(pubname::text) AS published
+        WHERE pubupdate AND published.relid IN (SELECT relation UNION SELECT pg_partition_ancestors(relation))
+    ) ELSE false END
+    FROM pg_class WHERE oid = relation
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.refuses_updates(regclass) IS
+    'Whether a table publishes its updates and has no replica identity';
+
+CREATE FUNCTION snowflake_id_adopt.online_obstacles(key pg_attribute, columns pg_attribute[]) RETURNS SETOF text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT format('Column %I of %s %s.', attname, attrelid::regclass, obstacle)
+    FROM unnest(columns) AS own JOIN pg_class ON oid = attrelid, LATERAL (
+        SELECT 'is in a foreign table' WHERE relkind = 'f'
+        UNION ALL
+        SELECT 'is both inherited and defined by the table itself' WHERE attislocal AND attinhcount > 0
+        UNION ALL
+        SELECT 'has an identity of its own' WHERE attidentity <> '' AND (attrelid, attnum) NOT IN (
+            SELECT attrelid, attnum FROM snowflake_id_adopt.column_family(key.attrelid, key.attname))
+        UNION ALL
+        SELECT 'is under forced row-level security, which would hide rows from the fill' WHERE row_security_active(oid)
+        UNION ALL
+        SELECT 'is in a table that publishes updates without a replica identity, so the fill could not update it'
+        WHERE snowflake_id_adopt.refuses_updates(oid)
+        UNION ALL
+        SELECT format('has privileges that role %s granted', snowflake_id_adopt.foreign_grantors(attacl, relowner))
+        UNION ALL
+        -- Bits 1 and 2 stand for ROW and BEFORE.
+        SELECT format('could be changed by trigger %I after its shadow is filled', tgname) FROM pg_trigger
+        WHERE tgrelid = attrelid AND tgtype & 3 = 3 AND tgname > snowflake_id_adopt.shadow_trigger(own)
+          AND NOT starts_with(tgname, '~snowflake_shadow_')
+    ) AS found (obstacle)
+    UNION ALL
+    SELECT format('The %s %s %s.', kind, identity, obstacle)
+    FROM snowflake_id_adopt.dependents(columns, true) LEFT JOIN pg_index ON indexrelid = snowflake_id_adopt.index_of(class, object),
+    LATERAL (SELECT CASE
+        WHEN kind = 'table column' THEN 'is generated, and making it again rewrites its table'
+        WHEN indisexclusion THEN 'is an exclusion constraint, which cannot be built concurrently'
+        WHEN NOT indimmediate THEN 'is deferrable, and its shadow would refuse what it allows'
+        WHEN NOT indisvalid THEN 'is invalid' END) AS found (obstacle)
+    WHERE obstacle IS NOT NULL
+    UNION ALL
+    SELECT format('Table %s is under forced row-level security, which would hide rows from a foreign key''s validation.', relation)
+    FROM snowflake_id_adopt.forced_tables(columns) AS relation WHERE relation NOT IN (SELECT attrelid FROM unnest(columns))
+    UNION ALL
+    SELECT snowflake_id_adopt.order_obstacles(columns, ARRAY(SELECT attrelid::regclass FROM unnest(columns)))
+    UNION ALL
+    -- A view that was made with SELECT * during the script has taken the shadow in.
+    SELECT format('The %s uses the shadow column %I, whose name ends at the swap.',
+                  pg_describe_object(class, object, part), shadow.attname)
+    FROM unnest(columns) AS own JOIN pg_attribute AS shadow
+        ON (shadow.attrelid, shadow.attname) = (own.attrelid, snowflake_id_adopt.shadow_name(own.attname)),
+    snowflake_id_adopt.direct_dependents('pg_class'::regclass, shadow.attrelid, shadow.attnum)
+    WHERE class <> 'pg_constraint'::regclass AND snowflake_id_adopt.index_of(class, object) IS NULL
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.online_obstacles(pg_attribute, pg_attribute[]) IS
+    'What snowflake_adopt can carry along, but only under a long lock';
+
+CREATE FUNCTION snowflake_id_adopt.check_online(key pg_attribute, columns pg_attribute[]) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    action CONSTANT text := format('adopt column %I of %s', key.attname, key.attrelid::regclass);
+    obstacles text;
+BEGIN
+    PERFORM snowflake_id_adopt.check_obstacles(action, ARRAY[key], columns);
+    SELECT string_agg(DISTINCT obstacle, E'\n') INTO obstacles FROM snowflake_id_adopt.online_obstacles(key, columns) AS obstacle;
+    IF obstacles IS NOT NULL THEN
+        RAISE feature_not_supported USING MESSAGE = format('cannot %s without a long lock', action),
+            DETAIL = obstacles, HINT = 'Remove what is named and restore it afterwards, or use snowflake_adopt().';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.check_online(pg_attribute, pg_attribute[]) IS
+    'Fails, naming every reason, if a key cannot be adopted through shadows';
+
+CREATE FUNCTION snowflake_id_adopt.preparation(columns pg_attribute[]) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    SELECT ARRAY(
+        SELECT format('SELECT snowflake_id_adopt.online_add_shadow(%L, %L)', attrelid::regclass, attname)
+        FROM unnest(columns) AS top WHERE attinhcount = 0 AND cardinality(snowflake_id_adopt.shadow_additions(top)) > 0
+    ) || ARRAY(
+        SELECT format('DO %L', format(
+            'DECLARE state bigint[]; BEGIN LOOP state := snowflake_id_adopt.online_fill(%L, %L, state); '
+            'COMMIT; EXIT WHEN state IS NULL; END LOOP; END', attrelid::regclass, array_agg(attname ORDER BY attnum)))
+        FROM unnest(columns) JOIN pg_class ON oid = attrelid
+        WHERE relkind = 'r' AND NOT EXISTS (
+            SELECT FROM pg_constraint
+            WHERE (conrelid, conname) = (attrelid, snowflake_id_adopt.shadow_name(attname)) AND convalidated)
+        GROUP BY attrelid ORDER BY attrelid
+    ) || ARRAY(
+        SELECT format('ALTER TABLE %s VALIDATE CONSTRAINT %I', attrelid::regclass, check_name)
+        FROM unnest(columns) AS own, snowflake_id_adopt.shadow_checks(own) WHERE is_valid IS NOT TRUE
+    ) || ARRAY(
+        -- A build that was interrupted leaves an invalid index behind.
+        SELECT unnest(CASE WHEN NOT is_valid THEN ARRAY['DROP INDEX CONCURRENTLY ' || shadow] END || creation)
+        FROM snowflake_id_adopt.shadow_indexes(columns) WHERE is_valid IS NOT TRUE)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.preparation(pg_attribute[]) IS
+    'The rows of the script that must still run before the swap';
+
+CREATE FUNCTION snowflake_id_adopt.whole_row_functions(columns pg_attribute[]) RETURNS SETOF regprocedure
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+    SELECT DISTINCT own.oid::regprocedure
+    FROM snowflake_id_adopt.user_functions() AS own JOIN pg_proc USING (oid),
+         (SELECT oid, reltype, '(\S+\.)?"?' || snowflake_id_adopt.regex_literal(relname) || '"?(?!\w)' AS name
+          FROM pg_class WHERE oid IN (SELECT attrelid FROM unnest(columns) WHERE attinhcount = 0)) AS holder
+    WHERE prorettype = reltype
+       OR body ~* format('INSERT\s+INTO\s+%1$s\s*(VALUES|SELECT)|(SELECT\s+|\.)\*\s+FROM\s+%1$s', name)
+       OR body ~* '\m(NEW|OLD)\)?\.\*' AND EXISTS (
+           SELECT FROM pg_trigger WHERE tgfoid = own.oid AND tgrelid IN (SELECT snowflake_id_adopt.family(holder.oid)))
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.whole_row_functions(pg_attribute[]) IS
+    'The functions that seem to rely on the number and order of the columns in some columns'' tables';
+
+CREATE FUNCTION snowflake_id_adopt.announce_online(key pg_attribute, columns pg_attribute[]) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    names text;
+BEGIN
+    PERFORM snowflake_id_adopt.announce_risks(ARRAY[key]);
+    SELECT string_agg(identity, ', ' ORDER BY place) INTO names
+    FROM snowflake_id_adopt.dependents(columns, false) JOIN pg_class ON oid = object
+    WHERE kind = 'materialized view' AND relispopulated;
+    IF names IS NOT NULL THEN
+        RAISE NOTICE 'these materialized views cannot be read from the swap until the last step refreshes them: %', names;
+    END IF;
+    SELECT string_agg(pg_describe_object(tableoid, oid, 0), ', ' ORDER BY oid) INTO names FROM pg_constraint
+    WHERE conrelid IN (SELECT attrelid FROM unnest(columns)) AND contype IN ('c', 'n') AND conislocal
+      AND NOT convalidated AND NOT starts_with(conname, 'snowflake_shadow_');
+    IF names IS NOT NULL THEN
+        RAISE WARNING 'the fill updates every row, and stops at one that breaks any of these: %', names USING
+            HINT = 'Correct those rows, or drop the constraint and add it again afterwards.';
+    END IF;
+    SELECT string_agg(routine::text, ', ' ORDER BY routine::text COLLATE "C") INTO names
+    FROM snowflake_id_adopt.whole_row_functions(columns) AS routine;
+    IF names IS NOT NULL THEN
+        RAISE WARNING 'these functions may rely on the number and order of columns, which the script changes: %', names USING
+            DETAIL = 'Such a function fails from the first step on, and may mix columns up after the swap.',
+            HINT = 'Make them name their columns before you run the script.';
+    END IF;
+    SELECT string_agg(quote_ident(publication), ', ') INTO names FROM snowflake_id_adopt.publications(columns);
+    IF names IS NOT NULL THEN
+        RAISE WARNING 'these publications may send the shadow columns: %', names USING
+            DETAIL = (SELECT 'A subscriber stops unless it has these bigint columns too: ' || string_agg(
+                format('%s.%I', attrelid::regclass, snowflake_id_adopt.shadow_name(attname)), ', ') || '.'
+                FROM unnest(columns) WHERE attinhcount = 0),
+            HINT = 'Add them on each subscriber before you run the script, and drop them afterwards.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.announce_online(pg_attribute, pg_attribute[]) IS
+    'Says what readers and subscribers will notice of the script';
+
+CREATE OR REPLACE FUNCTION snowflake_adopt_online(relation regclass, column_name text, keep_currval boolean)
+RETURNS SETOF text LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    key CONSTANT pg_attribute :=
+        snowflake_id_adopt.find_column(relation, snowflake_id_adopt.adopt_column(relation, column_name));
+    columns CONSTANT pg_attribute[] := snowflake_id_adopt.narrow_columns(ARRAY[key]);
+BEGIN
+    IF keep_currval IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'keep_currval must not be null',
+            HINT = 'Give true or false, or leave it out.';
+    END IF;
+    PERFORM snowflake_id_adopt.check_online(key, columns);
+    IF cardinality(snowflake_id_adopt.default_statements(key, keep_currval)) + cardinality(columns) > 0 THEN
+        PERFORM snowflake_id_adopt.check_types(format('adopt column %I of %s', key.attname, relation), columns);
+        PERFORM snowflake_id_adopt.check_new_ids(key, true);
+        PERFORM snowflake_id_adopt.announce_online(key, columns);
+        RETURN QUERY SELECT unnest(snowflake_id_adopt.preparation(columns));
+        -- Without statistics on the new columns, plans could be bad just after the swap.
+        RETURN QUERY
+            SELECT format('ANALYZE %s', attrelid::regclass)
+            FROM unnest(columns) WHERE attinhcount = 0 GROUP BY attrelid ORDER BY attrelid;
+        RETURN NEXT format('SELECT snowflake_id_adopt.online_swap(%L, %L, keep_currval => %s)',
+                           relation, key.attname, keep_currval::text);
+    END IF;
+    IF cardinality(columns) > 0 OR snowflake_id_adopt.remaining_steps(key) IS NOT NULL THEN
+        RETURN NEXT format('DO %L', format(
+            'BEGIN WHILE snowflake_id_adopt.online_finish(%L, %L) LOOP COMMIT; END LOOP; END', relation, key.attname));
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION snowflake_adopt_online_abandon(relation regclass, column_name text)
+RETURNS SETOF text LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    key CONSTANT pg_attribute :=
+        snowflake_id_adopt.find_column(relation, snowflake_id_adopt.adopt_column(relation, column_name));
+BEGIN
+    IF snowflake_id_adopt.remaining_steps(key) IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot abandon the adoption of column %I of %s: the swap is done', key.attname, relation),
+            HINT = 'Run the rest of snowflake_adopt_online(). Then snowflake_unadopt() goes back to a sequence.';
+    END IF;
+    RETURN QUERY
+        SELECT format('SELECT snowflake_id_adopt.online_drop_shadow(%L, %L)', top.attrelid::regclass, top.attname)
+        FROM snowflake_id_adopt.key_holders(relation, key.attname) AS top JOIN pg_attribute AS shadow
+            ON (shadow.attrelid, shadow.attname) = (top.attrelid, snowflake_id_adopt.shadow_name(top.attname))
+        WHERE top.attinhcount = 0 ORDER BY top.attrelid, top.attnum;
+END
+$$;
+
+CREATE FUNCTION snowflake_id_adopt.marker_name(key pg_attribute) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT format('%s.%I', relnamespace::regnamespace,
+                  snowflake_id_adopt.shadow_name(format('%s.%I', relname, key.attname)) || '_steps')
+    FROM pg_class WHERE oid = key.attrelid
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.marker_name(pg_attribute) IS 'The name of a key''s marker';
+
+-- The steps are run with the caller's rights, so a marker that another role made does not count.
+CREATE FUNCTION snowflake_id_adopt.remaining_steps(key pg_attribute) RETURNS jsonb
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT obj_description(oid, 'pg_type')::jsonb FROM pg_type
+    WHERE oid = to_regtype(snowflake_id_adopt.marker_name(key))
+      AND typowner = (SELECT relowner FROM pg_class WHERE oid = key.attrelid)
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.remaining_steps(pg_attribute) IS
+    'The steps that remain after a key''s swap, or NULL';
+
+CREATE FUNCTION snowflake_id_adopt.remaining_record(key pg_attribute, steps jsonb) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN earlier IS NULL THEN ARRAY[
+               format('CREATE TYPE %s AS ENUM ()', marker),
+               format('ALTER TYPE %s OWNER TO %s', marker, relowner::regrole)] END
+        || format('COMMENT ON TYPE %s IS %L', marker, coalesce(earlier, '[]') || steps)
+    FROM pg_class, snowflake_id_adopt.marker_name(key) AS marker, snowflake_id_adopt.remaining_steps(key) AS earlier
+    WHERE oid = key.attrelid
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.remaining_record(pg_attribute, jsonb) IS
+    'The statements that note steps for after a key''s swap';
+
+CREATE FUNCTION snowflake_id_adopt.step_removal(key pg_attribute) RETURNS text
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on AS $$
+    SELECT CASE jsonb_array_length(steps) WHEN 1 THEN format('DROP TYPE %s', marker)
+                ELSE format('COMMENT ON TYPE %s IS %L', marker, steps - 0) END
+    FROM snowflake_id_adopt.marker_name(key) AS marker, snowflake_id_adopt.remaining_steps(key) AS steps
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.step_removal(pg_attribute) IS
+    'The statement that strikes off the next step after a key''s swap';
+
+CREATE FUNCTION snowflake_id_adopt.finish_plan(relation regclass, column_name name) RETURNS text[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key CONSTANT pg_attribute := snowflake_id_adopt.find_column(relation, column_name);
+    steps CONSTANT jsonb := snowflake_id_adopt.remaining_steps(key);
+BEGIN
+    IF steps IS NULL THEN
+        RETURN ARRAY[]::text[];
+    END IF;
+    PERFORM snowflake_id_adopt.take_locks(ARRAY(SELECT jsonb_array_elements_text(steps -> 0 -> 'locks')::regclass));
+    RETURN ARRAY(SELECT jsonb_array_elements_text(steps -> 0 -> 'statements')) || snowflake_id_adopt.step_removal(key);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.finish_plan(regclass, name) IS
+    'Locks for the next step after a swap, and gives the statements that do it and strike it off';
+
+CREATE FUNCTION snowflake_id_adopt.online_finish(relation regclass, column_name name) RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM snowflake_id_adopt.run_statements(snowflake_id_adopt.finish_plan(relation, column_name));
+    RETURN FOUND;
+-- A migration may have dropped the step's constraint or view since the swap. The other steps must still run.
+EXCEPTION WHEN undefined_object OR undefined_table THEN
+    RAISE WARNING 'skipped a step after the swap: %', SQLERRM USING
+        HINT = 'If the object was renamed and not dropped, validate or refresh it yourself.';
+    PERFORM snowflake_id_adopt.run_statements(
+        ARRAY[snowflake_id_adopt.step_removal(snowflake_id_adopt.find_column(relation, column_name))]);
+    RETURN true;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.online_finish(regclass, name) IS
+    'Does the next step after a swap, and says whether there was one';
+
+CREATE FUNCTION snowflake_id_adopt.column_swap(top pg_attribute) RETURNS text[]
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    WITH member AS (
+        SELECT own, own.*, row_number() OVER () AS place
+        FROM snowflake_id_adopt.column_family(top.attrelid, top.attname) AS own)
+    SELECT snowflake_id_adopt.shadow_trigger_drops(top) || ARRAY(
+        SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', seqrelid::regclass, attrelid::regclass,
+                      snowflake_id_adopt.shadow_name(attname))
+        FROM member JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, attrelid, attnum)
+        JOIN pg_sequence ON (classid, objid, deptype) = ('pg_class'::regclass, seqrelid, 'a')
+    ) || ARRAY[
+        format('ALTER TABLE %s DROP COLUMN %I', top.attrelid::regclass, top.attname),
+        format('ALTER TABLE %s RENAME COLUMN %I TO %I', top.attrelid::regclass,
+               snowflake_id_adopt.shadow_name(top.attname), top.attname)
+    ] || ARRAY(
+        -- Children come first, or their own NOT NULL would find its place taken by the parent's.
+        SELECT unnest(snowflake_id_adopt.column_properties(own)) FROM (SELECT own FROM member ORDER BY place DESC) AS ordered
+    ) || ARRAY(
+        SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', attrelid::regclass, check_name)
+        FROM member, snowflake_id_adopt.shadow_checks(own) WHERE check_name <> snowflake_id_adopt.shadow_name(attname))
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.column_swap(pg_attribute) IS
+    'The statements that replace a column by its shadow';
+
+-- What needs a scan is left for later. A check or foreign key binds new rows at once, and is validated
+-- then. A partitioned table's foreign key is added then, and takes in the valid ones of its partitions.
+CREATE FUNCTION snowflake_id_adopt.dependent_swaps(columns pg_attribute[])
+RETURNS TABLE (at_once text[], later text[], later_locks text[])
+LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+    SELECT CASE WHEN shadow IS NOT NULL THEN
+                    format('ALTER INDEX %s RENAME TO %I', shadow, (SELECT relname FROM pg_class WHERE oid = original))
+                    || snowflake_id_adopt.index_definition(original, true) || properties
+                WHEN is_postponed THEN NULL
+                WHEN needs_scan THEN ARRAY(SELECT unnest(definition) || ' NOT VALID') || properties
+                ELSE definition || properties END,
+           CASE WHEN is_postponed THEN definition || properties
+                WHEN needs_scan AND cardinality(definition) > 0 THEN
+                    ARRAY[format('ALTER TABLE %s VALIDATE CONSTRAINT %I', holder, conname)] END,
+           CASE WHEN is_postponed THEN ARRAY[holder::text, confrelid::regclass::text] END
+    FROM snowflake_id_adopt.dependents(columns, true)
+    LEFT JOIN pg_constraint ON kind = 'table constraint' AND oid = object
+    LEFT JOIN snowflake_id_adopt.shadow_indexes(columns) ON original = snowflake_id_adopt.index_of(class, object),
+    snowflake_id_adopt.dependent_definition(class, object, kind) AS definition,
+    snowflake_id_adopt.dependent_properties(class, object, part, kind, identity) AS properties,
+    LATERAL (SELECT contype IN ('c', 'f') AND convalidated,
+                    contype = 'f' AND (SELECT relkind = 'p' FROM pg_class WHERE oid = holder)
+    ) AS facts (needs_scan, is_postponed)
+    WHERE conname IS NULL OR NOT starts_with(conname, 'snowflake_shadow_')
+       OR conname NOT IN (SELECT snowflake_id_adopt.shadow_name(attname) FROM unnest(columns))
+    ORDER BY place
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.dependent_swaps(pg_attribute[]) IS
+    'The statements that make the dependents of some columns again, at the swap and after it';
+
+CREATE FUNCTION snowflake_id_adopt.swap_statements(key pg_attribute, columns pg_attribute[], keep_currval boolean)
+RETURNS text[] LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+SET standard_conforming_strings = on SET extra_float_digits = 3 SET DateStyle = ISO AS $$
+    WITH dependent AS (SELECT * FROM snowflake_id_adopt.dependent_swaps(columns)),
+    step AS (
+        SELECT later, later_locks FROM dependent WHERE later IS NOT NULL
+        UNION ALL SELECT ARRAY[unnest(snowflake_id_adopt.dependent_refreshes(columns))], NULL
+        -- Extended statistics were made again, and are empty.
+        UNION ALL SELECT DISTINCT ARRAY[format('ANALYZE %s', attrelid::regclass)], NULL::text[]
+        FROM unnest(columns) WHERE attinhcount = 0
+    )
+    SELECT snowflake_id_adopt.dependent_drops(columns, true)
+        || ARRAY(SELECT unnest(snowflake_id_adopt.column_swap(top)) FROM unnest(columns) AS top WHERE attinhcount = 0)
+        || ARRAY(SELECT unnest(at_once) FROM dependent)
+        || CASE WHEN key.attlen = 8 THEN snowflake_id_adopt.identity_drops(key) END
+        || snowflake_id_adopt.default_statements(key, keep_currval)
+        || snowflake_id_adopt.remaining_record(key, (
+               SELECT jsonb_agg(jsonb_build_object('statements', later, 'locks', coalesce(later_locks, '{}'))) FROM step))
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.swap_statements(pg_attribute, pg_attribute[], boolean) IS
+    'The statements of the swap';
+
+-- psql goes on after a failed row, so this trusts none of the steps before it.
+CREATE FUNCTION snowflake_id_adopt.check_shadows(key pg_attribute, columns pg_attribute[]) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    missing CONSTANT text[] := snowflake_id_adopt.preparation(columns);
+BEGIN
+    IF cardinality(missing) > 0 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot swap column %I of %s: its shadows are not ready', key.attname, key.attrelid::regclass),
+            DETAIL = format('A step has failed, or the schema has changed. The next step is: %s', missing[1]),
+            HINT = 'Call snowflake_adopt_online() again, and run what it returns.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.check_shadows(pg_attribute, pg_attribute[]) IS
+    'Fails unless every shadow is filled, checked and indexed';
+
+CREATE FUNCTION snowflake_id_adopt.swap_plan(relation regclass, column_name name, keep_currval boolean) RETURNS text[]
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    key pg_attribute := snowflake_id_adopt.find_column(relation, column_name);
+    columns pg_attribute[] := snowflake_id_adopt.narrow_columns(ARRAY[key]);
+BEGIN
+    IF cardinality(columns) = 0 THEN
+        RETURN snowflake_id_adopt.adopt_plan(relation, column_name, false, keep_currval);
+    END IF;
+    PERFORM snowflake_id_adopt.check_isolation();
+    PERFORM snowflake_id_adopt.check_online(key, columns);
+    PERFORM snowflake_id_adopt.check_shadows(key, columns);
+    -- This rehearsal fills the session's caches, which shortens the time under the lock.
+    PERFORM snowflake_id_adopt.swap_statements(key, columns, keep_currval);
+
+    PERFORM snowflake_id_adopt.take_locks(snowflake_id_adopt.lock_list(ARRAY[key], columns));
+    key := snowflake_id_adopt.find_column(relation, column_name);
+    columns := snowflake_id_adopt.narrow_columns(ARRAY[key]);
+    PERFORM snowflake_id_adopt.check_online(key, columns);
+    PERFORM snowflake_id_adopt.check_shadows(key, columns);
+    PERFORM snowflake_id_adopt.check_new_ids(key, false);
+    RETURN snowflake_id_adopt.swap_statements(key, columns, keep_currval);
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.swap_plan(regclass, name, boolean) IS
+    'Checks and locks for the swap, and gives its statements';
+
+CREATE FUNCTION snowflake_id_adopt.online_swap(relation regclass, column_name name, keep_currval boolean) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM snowflake_id_adopt.run_statements(snowflake_id_adopt.swap_plan(relation, column_name, keep_currval));
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_adopt.online_swap(regclass, name, boolean) IS
+    'Replaces the narrow columns by their shadows and switches the key to IDs, under a short lock';
+
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_adopt TO PUBLIC;
+
+REVOKE ALL ON FUNCTION snowflake_id_internal.store_key(text, bytea), snowflake_id_internal.protect_keys() FROM PUBLIC;
+
+CREATE SEQUENCE snowflake_id_internal.last_inserted MINVALUE -9223372036854775808 START 0 CYCLE;
+COMMENT ON SEQUENCE snowflake_id_internal.last_inserted IS 'Carries the last inserted ID to lastval';
+GRANT SELECT ON SEQUENCE snowflake_id_internal.last_inserted TO PUBLIC;
+
+-- Adoption's helpers lay in snowflake_id_internal until 0.3.0.
+DO $$
+DECLARE
+    helper pg_catalog.regprocedure;
+BEGIN
+    FOR helper IN
+        SELECT old.oid FROM pg_catalog.pg_proc AS old JOIN pg_catalog.pg_proc AS new
+            ON (old.proname, old.proargtypes) OPERATOR(pg_catalog.=) (new.proname, new.proargtypes)
+        WHERE old.pronamespace OPERATOR(pg_catalog.=) 'snowflake_id_internal'::pg_catalog.regnamespace::pg_catalog.oid
+          AND new.pronamespace OPERATOR(pg_catalog.=) 'snowflake_id_adopt'::pg_catalog.regnamespace::pg_catalog.oid
+    LOOP
+        EXECUTE pg_catalog.format('DROP FUNCTION %s', helper);
+    END LOOP;
+END
+$$;
+
+-- snowflake_key_create runs as its owner, who must be the owner of its helpers. In 0.2.0 that could be
+-- the extension's owner, who was then able to replace it.
+DO $$
+DECLARE
+    callers_path CONSTANT text := pg_catalog.current_setting('search_path');
+    owner regrole;
+    handed_over oid[];
+BEGIN
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+    SELECT extowner INTO owner FROM pg_extension JOIN pg_roles ON pg_roles.oid = extowner
+    WHERE extname = 'snowflake_id' AND NOT rolsuper;
+    handed_over := ARRAY(
+        SELECT oid FROM pg_proc
+        WHERE oid IN ('@extschema@.snowflake_key_create(text, bytea)'::regprocedure,
+                      'snowflake_id_internal.mask_secret(bytea)'::regprocedure)
+          AND (pg_get_userbyid(proowner) <> current_user OR owner IS NOT NULL));
+    IF cardinality(handed_over) > 0 THEN
+        ALTER FUNCTION @extschema@.snowflake_key_create(text, bytea) OWNER TO CURRENT_USER;
+        ALTER FUNCTION snowflake_id_internal.mask_secret(bytea) OWNER TO CURRENT_USER;
+        REVOKE ALL ON FUNCTION @extschema@.snowflake_key_create(text, bytea), snowflake_id_internal.mask_secret(bytea)
+            FROM PUBLIC;
+    END IF;
+    IF owner IS NOT NULL THEN
+        EXECUTE format($sql$
+            GRANT EXECUTE ON FUNCTION @extschema@.snowflake_key_create(text, bytea), @extschema@.snowflake_key_secret(text)
+                TO %1$s WITH GRANT OPTION;
+            REVOKE ALL ON FUNCTION snowflake_id_internal.mask_secret(bytea) FROM %1$s;
+        $sql$, owner);
+        IF (SELECT relowner <> owner FROM pg_class WHERE oid = '@extschema@.snowflake_backends'::regclass) THEN
+            EXECUTE format('REVOKE UPDATE ON @extschema@.snowflake_backends FROM %s', owner);
+        END IF;
+    END IF;
+    -- Those statements have recorded the users' own grants as the extension's, which dumps leave out.
+    UPDATE pg_init_privs SET initprivs = ARRAY(
+        SELECT item FROM unnest(initprivs) AS item, aclexplode(ARRAY[item]) WHERE grantee IN (proowner, owner))
+    FROM pg_proc WHERE (classoid, objoid) = (pg_proc.tableoid, pg_proc.oid) AND objoid = ANY (handed_over);
+    PERFORM set_config('search_path', callers_path, true);
+END
+$$;
+
+SELECT snowflake_id_internal.protect_keys();

@@ -1,0 +1,7 @@
+\echo Use "ALTER EXTENSION snowflake_id UPDATE" to load this file. \quit
+
+\edition_changes
+
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_sql TO PUBLIC;
+
+\ir drop-old-helpers.sql
