@@ -19,7 +19,7 @@ mkdir -p dist "$tree/DEBIAN"
 # Usage: add_documents PACKAGE CHANGELOG_LINE [NOTICES_FILE]
 add_documents() {
     local doc=$tree/usr/share/doc/$1
-    install -D -m 644 -t "$doc" README.md
+    install -D -m 644 -t "$doc" README.md CHANGELOG.md
     install -m 644 LICENSE "$doc/copyright"
     cp --recursive --no-preserve mode docs "$doc"
     gzip -9n >"$doc/changelog.gz" <<END

@@ -20,7 +20,7 @@ fn files(folder: &Path, module: &Module, into: &mut BTreeMap<Module, String>) {
             if name == "mod" { module.clone() } else { [&module[..], &[name.into()]].concat() };
         if path.is_dir() {
             files(&path, &inner, into);
-        } else if name != "lib" {
+        } else if name != "lib" && path.extension().is_some_and(|it| it == "rs") {
             into.insert(inner, fs::read_to_string(path).unwrap());
         }
     }

@@ -65,6 +65,7 @@ ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_sql.next_id();
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_sql.check_count(bigint);
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_sql.last_taken();
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_sql.next_into(regclass);
+ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_sql.check_default(regclass);
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_sql.next_into_default(regclass);
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_sql.next_for(regclass);
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_sql.decode(bigint, snowflake_id_sql.layout);

@@ -416,6 +416,53 @@ BEGIN
 END
 $$;
 
+-- It runs as its owner, who may name the public schema.
+CREATE OR REPLACE FUNCTION snowflake_id_sql.check_default(sequence regclass) RETURNS void
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- The table's owner must have the right, or any role could let itself in with a table of its own.
+    IF NOT EXISTS (
+        SELECT FROM pg_depend
+        JOIN pg_attrdef ON (classid, objid) = (pg_attrdef.tableoid, pg_attrdef.oid)
+        JOIN pg_class ON pg_class.oid = adrelid
+        WHERE (refclassid, refobjid) = (pg_class.tableoid, sequence::oid)
+          AND has_sequence_privilege(relowner, sequence, 'UPDATE')
+          AND strpos(pg_get_expr(adbin, adrelid),
+                     format('%s(%L::regclass)', '@extschema@.snowflake_nextval'::regproc, sequence)) > 0)
+    THEN
+        RAISE insufficient_privilege USING MESSAGE = format('permission denied for sequence %s', sequence),
+            HINT = 'Grant UPDATE on it. USAGE is enough only if a column''s default makes this very call.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_sql.check_default(regclass) IS
+    'Refuses a sequence that no column''s default gives to snowflake_nextval';
+
+CREATE OR REPLACE FUNCTION snowflake_id_sql.next_into_default(sequence regclass) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- This function cannot see its caller's rights. currval fails unless the session has used them.
+    PERFORM currval(sequence), snowflake_id_sql.check_default(sequence);
+    RETURN snowflake_id_sql.next_into(sequence);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION snowflake_id_sql.next_for(sequence regclass) RETURNS bigint
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF has_sequence_privilege(sequence, 'USAGE') IS NULL THEN
+        RAISE wrong_object_type USING MESSAGE = format('there is no sequence with OID %s', sequence::oid),
+            HINT = 'Give the name of a sequence.';
+    ELSIF has_sequence_privilege(sequence, 'USAGE') AND NOT has_sequence_privilege(sequence, 'UPDATE') THEN
+        -- Checked here too, so that a refusal uses up no value.
+        PERFORM snowflake_id_sql.check_default(sequence);
+        PERFORM nextval(sequence);
+        RETURN snowflake_id_sql.next_into_default(sequence);
+    END IF;
+    RETURN snowflake_id_sql.next_into(sequence);
+END
+$$;
+
 -- Another server's clock may be a second ahead.
 CREATE OR REPLACE FUNCTION snowflake_id_sql.is_valid(id text, layout snowflake_id_sql.layout) RETURNS boolean
 LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -3464,6 +3511,7 @@ DECLARE
         'snowflake_id_sql.check_count(bigint)',
         'snowflake_id_sql.last_taken()',
         'snowflake_id_sql.next_into(regclass)',
+        'snowflake_id_sql.check_default(regclass)',
         'snowflake_id_sql.next_into_default(regclass)',
         'snowflake_id_sql.next_for(regclass)',
         'snowflake_id_sql.decode(bigint, snowflake_id_sql.layout)',

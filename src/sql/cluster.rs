@@ -4,6 +4,7 @@ use pgrx::prelude::*;
 use snowflake_core::Refusal;
 use snowflake_core::call::WORKER_TIMEOUT;
 use snowflake_core::cluster::lease::Terms;
+use snowflake_core::cluster::lease_error::LeaseError;
 use snowflake_core::cluster::mailbox::Ask;
 use snowflake_core::cluster::request::{Caller, Request, SlotRow};
 use snowflake_core::settings::{Numbering, SettingError};
@@ -38,12 +39,20 @@ fn if_coordinated() -> Option<&'static Shared> {
     state::get().ok().filter(|_| settings::has_coordinator())
 }
 
-/// Has the worker put a fresh list into the mailbox. It gives `None` without a coordinator, when
-/// there is nothing to list.
+/// Has the worker put a fresh list into the mailbox. It gives `None` without a coordinator or a
+/// cluster, when there is nothing to list.
 pub fn list(request: Request, action: &str) -> Option<&'static Shared> {
     let shared = if_coordinated()?;
     let listed = terms(shared).and_then(|_| ask(shared, Ask::Request(request)));
-    listed.map_or_else(|error| error.raise_preventing(action), |_| Some(shared))
+    match listed {
+        Ok(_) => Some(shared),
+        // A query that watches the cluster must go on working after a loss of data.
+        Err(Error::Request(error)) if *error == LeaseError::NoCluster.into() => {
+            message::request(&error).report(PgLogLevel::WARNING);
+            None
+        }
+        Err(error) => error.raise_preventing(action),
+    }
 }
 
 /// Just after a start, this waits for the lease's first report.

@@ -36,7 +36,7 @@ DECLARE
 BEGIN
     -- A slip of the finger.
     IF random() < 0.15 THEN
-        layout := overlay(layout PLACING pg_temp.word('x:= 0-é', pg_temp.below(2)::integer)
+        layout := overlay(layout PLACING pg_temp.word(U&'x:= 0-é\00A0\2013', pg_temp.below(2)::integer)
                           FROM 1 + pg_temp.below(length(layout))::integer FOR pg_temp.below(2)::integer);
     END IF;
     RETURN layout;
@@ -54,7 +54,7 @@ DECLARE
             to_timestamp(1.7e9 + random() * 1e8)::text, to_timestamp(floor(random() * 4e9))::text)) || '::timestamptz'
         FROM generate_series(1, 2));
     digits CONSTANT text := quote_literal(pg_temp.word(
-        pg_temp.one_of('0123456789', '07AZazoOIl-', '01Uu _é', '00008H'), pg_temp.below(15)::integer));
+        pg_temp.one_of('0123456789', '07AZazoOIl-', '01Uu _é', '00008H', U&'01 \2013\00A0\200B'), pg_temp.below(15)::integer));
     ulid CONSTANT text := quote_literal(pg_temp.word('00078 ', 1)
         || pg_temp.word(pg_temp.one_of('0123456789ABCDEFGHJKMNPQRSTVWXYZ', '0189abz', '0000000000000IU'), 25));
     uuid CONSTANT text := quote_literal(pg_temp.word('0123456789abcdef', 12) || pg_temp.word('774', 1)
@@ -72,6 +72,7 @@ BEGIN
         (format('snowflake_id_internal.range_start(%s%s)', times[1], layout)),
         (format('snowflake_id_internal.range_end(%s, %s%s)', times[1], times[2], layout)),
         (format('snowflake_is_valid(%s::text%s)', pg_temp.one_of(id, digits), layout)),
+        (format('snowflake_from_decimal(%s::text)', pg_temp.one_of(id, digits))),
         (format('ulid_to_uuid(%s)', ulid)), (format('ulid_time(%s)', ulid)), (format('ulid_from_uuid(%s)', uuid)),
         (format('uuid_v7_time(%s)', uuid)), (format('uuid_v7_floor(%s)', times[1])),
         (format('uuid_v7_time(uuid_v7_at(%s))', times[1])), (format('ulid_time(ulid_at(%s))', times[1]));
@@ -81,7 +82,10 @@ $$;
 CREATE TEMP TABLE calls AS SELECT pg_temp.calls() AS call FROM generate_series(1, :rounds);
 SELECT call, pg_temp.answer(call) FROM calls;
 
--- The declarations agree too.
-SELECT proname, pg_get_function_arguments(oid), pg_get_function_result(oid), provolatile, proparallel, proisstrict,
-       prokind, has_function_privilege('public', oid, 'EXECUTE')
+-- The declarations agree too. Three functions keep a state in the session, which plain SQL cannot do in
+-- a parallel plan.
+SELECT proname, pg_get_function_arguments(oid), pg_get_function_result(oid), provolatile,
+       CASE WHEN probin IS NOT NULL AND proname IN ('snowflake_last', 'uuid_v7_sortable', 'ulid_next') THEN 'u'
+            ELSE proparallel END,
+       proisstrict, prokind, has_function_privilege('public', oid, 'EXECUTE')
 FROM pg_proc WHERE pronamespace = 'public'::regnamespace ORDER BY 1, 2;

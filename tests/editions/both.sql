@@ -65,6 +65,7 @@ GRANT USAGE ON other TO guest;
 INSERT INTO old DEFAULT VALUES;
 CALL pg_temp.expect('SELECT (max(id) = lastval(), snowflake_time(max(id)) > ''2025-01-01'') FROM old', '(t,t)');
 CALL pg_temp.expect($$snowflake_nextval('other')$$, '42501');
+CALL pg_temp.expect($$nextval('other')$$, '1');
 CALL pg_temp.expect('snowflake_configure(machine => 6)', '42501');
 CALL pg_temp.expect('snowflake_advance(1)', '42501');
 CALL pg_temp.expect('snowflake_confirm_number()', '42501');

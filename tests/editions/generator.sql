@@ -7,6 +7,7 @@ CALL pg_temp.expect($$snowflake_configure(layout => 'default epoch=1704067200')$
 CALL pg_temp.expect($$snowflake_configure(on_copy => 'never')$$, '22023');
 CALL pg_temp.expect($$snowflake_scramble(1, 'a')$$, '0A000');
 CALL pg_temp.expect($$snowflake_key_create('a')$$, '0A000');
+CALL pg_temp.expect($$snowflake_key_secret('a')$$, '0A000');
 CALL pg_temp.expect($$snowflake_segment_next('a')$$, '0A000');
 CALL pg_temp.expect('SELECT count(*) FROM snowflake_nodes', '0A000');
 CALL pg_temp.expect('SELECT snowflake_backfill(now(), 1, 1) OVER ()', '0A000');

@@ -1,6 +1,8 @@
 //! Release 0.1.0 beside the present version. A target of its own, because it needs a build of that
 //! release, which `scripts/test-released` provides.
 
+mod sql_file;
+
 use snowflake_tests::{
     Coordinator, Load, Server, Session, StoreKind, assert_distinct, assert_rising,
 };

@@ -92,7 +92,7 @@ fn nextval_feeds_currval_and_lastval_in_each_session() {
 }
 
 #[test]
-fn nextval_needs_the_rights_of_nextval_and_a_wide_sequence() {
+fn nextval_needs_rights_and_a_wide_sequence() {
     let server = Server::with(&[]);
     let mut session = server.connect();
     session.run("CREATE ROLE app; CREATE SEQUENCE s; CREATE SEQUENCE small AS integer");
@@ -100,7 +100,7 @@ fn nextval_needs_the_rights_of_nextval_and_a_wide_sequence() {
     session.refuses("SELECT snowflake_nextval('t')", "42809", &[]);
     session.refuses("SET LOCAL ROLE app; SELECT snowflake_nextval('s')", "42501", &[]);
     assert_eq!(session.text("SELECT s.is_called, small.is_called FROM s, small"), "f|f");
-    session.run("GRANT USAGE ON s TO app; SET ROLE app");
+    session.run("GRANT UPDATE, USAGE ON s TO app; SET ROLE app");
     assert_eq!(
         session.number("SELECT snowflake_nextval('s')"),
         session.number("SELECT currval('s')")

@@ -109,7 +109,7 @@ fn a_layout_in_another_encoding_is_an_ordinary_error() {
     session.create_extension().refuses(
         "SELECT snowflake_time(1, 'défaut')",
         "22023",
-        &["\\xe9faut"],
+        &["\\xc3\\xa9faut"],
     );
 }
 
@@ -126,4 +126,18 @@ fn another_epoch_after_a_trial_as_the_manual_describes() {
     std::fs::remove_file(server.horizon_file()).unwrap();
     server.set("snowflake_id.layout", "epoch=2025-01-01").start();
     assert!(server.connect().insert(1)[0] < trial);
+}
+
+#[test]
+fn backfill_refuses_a_number_under_which_the_database_has_issued_ids() {
+    let mut server = Server::with(&[]);
+    server.connect().next_id();
+    server.set("snowflake_id.machine", "6").restart();
+    let mut session = server.connect();
+    session.refuses(
+        "SELECT snowflake_backfill(now(), 3, 5) OVER ()",
+        "22023",
+        &["are or were issued"],
+    );
+    session.run("SELECT snowflake_backfill(now(), 3, 7) OVER ()");
 }

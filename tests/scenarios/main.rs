@@ -29,6 +29,25 @@ macro_rules! on_each_store {
     )*};
 }
 
+/// Makes a test of each function for each edition.
+macro_rules! on_each_edition {
+    ($($scenario:ident),*) => {$(
+        mod $scenario {
+            use snowflake_tests::Edition;
+
+            #[test]
+            fn native() {
+                super::$scenario(Edition::Native);
+            }
+
+            #[test]
+            fn sql() {
+                super::$scenario(Edition::Sql);
+            }
+        }
+    )*};
+}
+
 mod adopt;
 mod beside_batch;
 mod bulk;
@@ -47,6 +66,8 @@ mod horizon_file;
 mod identity;
 mod in_server;
 mod install_script;
+mod labels;
+mod lastval;
 mod layouts;
 mod library;
 mod lock_timeout;
@@ -54,9 +75,12 @@ mod manual;
 mod many_clients;
 mod many_databases;
 mod memory;
+mod million_rows;
 mod nextval_rights;
 mod not_preloaded;
 mod ordinal;
+mod owners_code;
+mod pasted;
 mod patroni;
 mod pooling;
 mod prepared_ranges;
@@ -66,13 +90,16 @@ mod recovery;
 mod repair;
 mod rewind;
 mod scramble;
+mod secrets;
 mod sequence_scripts;
 mod service;
 mod sessions;
 mod settings;
 mod shards;
 mod slow_disk;
+mod sql_file;
 mod sql_source;
+mod state_files;
 mod statement_log;
 mod surface;
 mod two_writers;

@@ -1,9 +1,10 @@
-//! `snowflake_nextval` sets its sequence, which `USAGE` alone must not do to one that others rely on.
+//! `snowflake_nextval` sets its sequence, which `USAGE` alone must not do.
 
 use snowflake_tests::{Server, Session};
 
-/// Ways to make a sequence `s` whose plain values matter.
-const RELIED_ON: [&str; 6] = [
+/// Ways to make a sequence `s` that no default gives to `snowflake_nextval`.
+const RELIED_ON: [&str; 7] = [
+    "CREATE SEQUENCE s",
     "CREATE SEQUENCE s START 5 INCREMENT 1024",
     "CREATE TABLE u (n bigserial); ALTER SEQUENCE u_n_seq RENAME TO s",
     "CREATE TABLE u (n bigint GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME s))",
@@ -41,7 +42,7 @@ fn sets_currval(session: &mut Session, statement: &str) {
 }
 
 #[test]
-fn a_sequence_that_is_relied_on_needs_update() {
+fn a_sequence_that_no_default_gives_to_it_needs_update() {
     let server = start();
     for setup in RELIED_ON {
         let (mut admin, mut app) = with_usage(&server, setup);
@@ -84,17 +85,4 @@ fn usage_is_enough_while_the_owner_has_a_default_that_makes_the_call() {
     sets_currval(&mut app, CALL);
     admin.run("ALTER TABLE u ALTER id DROP DEFAULT");
     app.refuses(CALL, "42501", &[]);
-}
-
-#[test]
-fn a_session_notices_when_its_sequence_comes_to_be_relied_on() {
-    let server = start();
-    for change in
-        ["ALTER SEQUENCE s INCREMENT 1024", "CREATE TABLE u (n bigint DEFAULT nextval('s'))"]
-    {
-        let (mut admin, mut app) = with_usage(&server, "CREATE SEQUENCE s");
-        sets_currval(&mut app, CALL);
-        admin.run(change);
-        app.refuses(CALL, "42501", &[]);
-    }
 }

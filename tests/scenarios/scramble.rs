@@ -90,6 +90,7 @@ fn mistakes_are_named_and_never_show_the_secret() {
     for (sql, code, words) in [
         (create("orders"), "42710", "already exists"),
         (create(" orders"), "22023", "no space"),
+        (create("orders\u{200b}"), "22023", "invisible"),
         (create(&"n".repeat(64)), "22023", "1 to 63"),
         (format!("SELECT snowflake_key_create('hex', '{SECRET}')"), "22023", "has 64"),
         ("SELECT snowflake_key_create(NULL)".into(), "22023", "invalid name"),
@@ -128,7 +129,7 @@ fn the_first_key_changes_who_can_dump_and_what_is_published() {
 }
 
 #[test]
-fn a_subscriber_needs_the_table_and_then_gets_the_keys() {
+fn a_subscriber_with_a_table_of_its_own_needs_the_publishers_wrapping_key() {
     let publisher = Server::with(&[("wal_level", "logical")]);
     let subscriber = Server::with(&[("wal_retrieve_retry_interval", "100ms")]);
     let (mut source, mut copy) = (publisher.connect(), subscriber.connect());
@@ -145,6 +146,10 @@ fn a_subscriber_needs_the_table_and_then_gets_the_keys() {
     copy.run("SELECT snowflake_key_create('placeholder'); TRUNCATE snowflake_id_internal.keys");
     copy.run("ALTER SUBSCRIPTION everything REFRESH PUBLICATION");
     copy.wait_for("SELECT name FROM snowflake_id_internal.keys", "users");
+    copy.refuses("SELECT snowflake_scramble(1, 'users')", "XX001", &["another database"]);
+    copy.run(
+        &source.text("SELECT pg_get_functiondef('snowflake_id_internal.wrapping_key'::regproc)"),
+    );
     assert_eq!(copy.text("SELECT snowflake_scramble(1, 'users')"), "8561511395357500853");
 }
 

@@ -32,8 +32,8 @@ fn one_edit_of_a_function_reaches_both_scripts() {
     cp.current_dir(PROJECT).args(["-R", "scripts", "sql", "snowflake_id.control"]).arg(copy);
     assert!(cp.status().unwrap().success());
 
-    let source = copy.join("sql/source/adopt/column.sql");
-    let edited = fs::read_to_string(&source).unwrap().replace("it is not a table", "it is edited");
+    let source = copy.join("sql/source/adopt/audit.sql");
+    let edited = fs::read_to_string(&source).unwrap().replace("a null table", "it is edited");
     fs::write(&source, edited).unwrap();
     let complaint = build_sql(copy, &["--check"]).unwrap_err();
     assert!(complaint.contains("is stale") && complaint.contains("it is edited"), "{complaint}");
@@ -49,7 +49,7 @@ fn one_edit_of_a_function_reaches_both_scripts() {
         .collect();
     assert_eq!(scripts.len(), 2);
     for command in ["CREATE FUNCTION", "CREATE OR REPLACE FUNCTION"] {
-        let statement = format!("{command} snowflake_id_adopt.adopt_column(");
+        let statement = format!("{command} snowflake_audit(");
         assert_eq!(scripts.iter().filter(|script| script.contains(&statement)).count(), 1);
     }
 }

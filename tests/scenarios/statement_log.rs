@@ -98,6 +98,9 @@ fn a_failed_assignment_is_logged_without_its_password() {
     let statement = logged(&server, &mut app, system, "42501");
     assert!(statement.starts_with("ALTER SYSTEM SET snowflake_id.coordinator"), "{statement}");
 
+    let misspelt = "ALTER SYSTEM SET snowflake.coordinator = 'etcd://me:hunter2@127.0.0.1:1'";
+    assert!(logged(&server, &mut app, misspelt, "42501").contains("snowflake.coordinator = '***'"));
+
     let among_others = |value: &str| {
         format!("SELECT 'caf\u{e9}'; SET snowflake_id.coordinator = '{value}'; SELECT 'after'")
     };

@@ -7,9 +7,10 @@ use std::path::Path;
 use snowflake_tests::{Server, Session, assert_rising};
 
 /// Each released version, with the surface that it had. These files never change.
-pub const RELEASES: [(&str, &str); 2] = [
+pub const RELEASES: [(&str, &str); 3] = [
     ("0.0.1", include_str!("../surface-0.0.1.txt")),
     ("0.1.0", include_str!("../surface-0.1.0.txt")),
+    ("0.2.0", include_str!("../surface-0.2.0.txt")),
 ];
 
 /// The one released line that was a fault, and the line that corrects it. The setting hid statements
@@ -26,6 +27,16 @@ const TRUST: (&str, &str) = ("superuser t, trusted f", "superuser t, trusted t")
 
 fn surface(session: &mut Session) -> String {
     session.text(include_str!("surface.sql")) + "\n"
+}
+
+/// Adoption's private helpers have left the schema in which an owner could add closer matches for them.
+fn with_helpers_moved(released: &str, present: &str) -> String {
+    let present: HashSet<_> = present.lines().collect();
+    let at_its_place = |line: &str| {
+        let moved = line.replace("function snowflake_id_internal.", "function snowflake_id_adopt.");
+        (if present.contains(moved.as_str()) { moved } else { line.into() }) + "\n"
+    };
+    released.lines().map(at_its_place).collect()
 }
 
 /// The lines of `text` that `other` lacks, each after `mark`.
@@ -66,6 +77,7 @@ fn keeps_all_that_was_released() {
     let (faulty, corrected) = KEY_CREATE_CORRECTION;
     for (version, released) in RELEASES {
         let expected = released.replace(faulty, corrected).replace(TRUST.0, TRUST.1);
+        let expected = with_helpers_moved(&expected, &present);
         let lost = only_in(&expected, &present, "- ");
         assert!(lost.is_empty(), "version {version} had:\n{lost}");
     }
@@ -78,7 +90,8 @@ fn a_released_version_works_with_this_library_and_updates_to_the_same_surface() 
     for (number, (version, released)) in RELEASES.into_iter().enumerate() {
         let mut session = server.create_database(&format!("release_{number}"));
         session.run(&format!("CREATE EXTENSION snowflake_id VERSION '{version}'"));
-        let lost = only_in(released, &surface(&mut session), "- ");
+        // Only the present version is safe for a database's owner to create.
+        let lost = only_in(&released.replace(TRUST.1, TRUST.0), &surface(&mut session), "- ");
         assert!(lost.is_empty(), "the script of version {version} has lost:\n{lost}");
         session.run("CREATE TABLE t (id snowflake PRIMARY KEY DEFAULT snowflake_next())");
         session.run("CREATE VIEW health AS SELECT * FROM snowflake_status");

@@ -62,3 +62,31 @@ fn sortable_keys_work_on_a_standby_and_agree_with_postgresql() {
     );
     assert_eq!(session.text(&agree), "t");
 }
+
+on_each_edition!(keys_rise_within_a_session_whatever_the_clock_does);
+
+fn keys_rise_within_a_session_whatever_the_clock_does(edition: snowflake_tests::Edition) {
+    let server = Server::new().ready_for_owner(edition);
+    let mut session = server.connect_as("app");
+    let (mut uuids, mut ulids) = (Vec::new(), Vec::new());
+    let mut take = |settings: &str| {
+        let query = format!(
+            "{settings}; SELECT uuid_v7_sortable(), ulid_next() FROM generate_series(1, 2000)"
+        );
+        for (uuid, ulid) in session.text(&query).lines().filter_map(|line| line.split_once('|')) {
+            uuids.push(uuid.to_owned());
+            ulids.push(ulid.to_owned());
+        }
+    };
+    take("");
+    server.set_clock(-3600.0);
+    take("SET TRANSACTION READ ONLY");
+    server.stop_clock_at(4_000_000_000);
+    take("");
+    take("SET LOCAL timezone = 'Asia/Kathmandu'");
+    server.set_clock(0.0);
+    take("");
+    assert_eq!(uuids.len(), 10_000);
+    snowflake_tests::assert_rising(&uuids);
+    snowflake_tests::assert_rising(&ulids);
+}

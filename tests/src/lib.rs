@@ -30,7 +30,7 @@ pub use pgbackrest::PgBackRest;
 pub use pooler::Pooler;
 pub use process::private_memory_kb;
 pub use rustix::process::Signal;
-pub use server::Server;
+pub use server::{Edition, SQL_FILE, Server};
 pub use service::{Answer, HttpClient, Service};
 pub use session::{Failure, Session};
 

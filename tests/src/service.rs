@@ -121,6 +121,17 @@ impl Service {
         process::private_memory_kb(self.daemon.pid().as_raw_nonzero().get())
     }
 
+    pub fn threads(&self) -> usize {
+        let tasks = format!("/proc/{}/task", self.daemon.pid().as_raw_nonzero());
+        fs::read_dir(tasks).expect("the threads").count()
+    }
+
+    /// As `ulimit -v` does, from now on.
+    pub fn limit_address_space(&self, bytes: u64) {
+        let pid = format!("--pid={}", self.daemon.pid().as_raw_nonzero());
+        install::run(install::command("prlimit").args([pid, format!("--as={bytes}")]));
+    }
+
     pub fn client(&self) -> HttpClient {
         let config = Agent::config_builder().http_status_as_error(false).proxy(None);
         let agent = config.timeout_global(Some(Duration::from_secs(60))).build().into();

@@ -19,3 +19,4 @@ mod settings;
 mod simulation;
 mod sortable;
 mod strategies;
+mod wrapping;

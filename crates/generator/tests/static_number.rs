@@ -160,3 +160,25 @@ fn wrong_options_and_calls_are_named() {
     drop(generator);
     assert!(refusal(options(folder.path())).contains("snowflake_id.horizon"));
 }
+
+#[test]
+fn the_child_of_a_fork_gets_no_id_and_the_parent_goes_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let generator = ahead(folder.path());
+    let before = generator.next_id().unwrap();
+    let mut status = 0;
+    // SAFETY: the child takes no lock and allocates nothing, and ends without running any destructor.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            let is_refused = matches!(generator.next_id(), Err(Error::Forked))
+                && matches!(generator.segment_next("orders"), Err(Error::Forked))
+                && matches!(generator.status().outlook, Err(Error::Forked));
+            generator.close();
+            libc::_exit(if is_refused { 7 } else { 1 });
+        }
+        libc::waitpid(child, &mut status, 0);
+    }
+    assert_eq!(libc::WEXITSTATUS(status), 7);
+    assert!(generator.next_id().unwrap() > before);
+}

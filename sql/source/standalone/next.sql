@@ -68,11 +68,10 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.next_into(regclass) IS 'A new ID, to which the sequence is set';
 
-CREATE FUNCTION snowflake_id_sql.next_into_default(sequence regclass) RETURNS bigint
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+-- It runs as its owner, who may name the public schema.
+CREATE FUNCTION snowflake_id_sql.check_default(sequence regclass) RETURNS void
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- This function cannot see its caller's rights. currval fails unless the session has used them.
-    PERFORM currval(sequence);
     -- The table's owner must have the right, or any role could let itself in with a table of its own.
     IF NOT EXISTS (
         SELECT FROM pg_depend
@@ -86,6 +85,16 @@ BEGIN
         RAISE insufficient_privilege USING MESSAGE = format('permission denied for sequence %s', sequence),
             HINT = 'Grant UPDATE on it. USAGE is enough only if a column''s default makes this very call.';
     END IF;
+END
+$$;
+COMMENT ON FUNCTION snowflake_id_sql.check_default(regclass) IS
+    'Refuses a sequence that no column''s default gives to snowflake_nextval';
+
+CREATE FUNCTION snowflake_id_sql.next_into_default(sequence regclass) RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- This function cannot see its caller's rights. currval fails unless the session has used them.
+    PERFORM currval(sequence), snowflake_id_sql.check_default(sequence);
     RETURN snowflake_id_sql.next_into(sequence);
 END
 $$;
@@ -99,6 +108,8 @@ BEGIN
         RAISE wrong_object_type USING MESSAGE = format('there is no sequence with OID %s', sequence::oid),
             HINT = 'Give the name of a sequence.';
     ELSIF has_sequence_privilege(sequence, 'USAGE') AND NOT has_sequence_privilege(sequence, 'UPDATE') THEN
+        -- Checked here too, so that a refusal uses up no value.
+        PERFORM snowflake_id_sql.check_default(sequence);
         PERFORM nextval(sequence);
         RETURN snowflake_id_sql.next_into_default(sequence);
     END IF;

@@ -1,16 +1,18 @@
 //! What is particular to PostgreSQL as the store.
 
-use snowflake_tests::{Server, assert_distinct};
+use snowflake_tests::{Server, Session, assert_distinct, eventually};
 
 use super::{comes_to_refuse, member};
 
 fn plain_server() -> Server {
-    Server::new().with_real_clock().with_settings(&[("shared_preload_libraries", "")])
+    Server::new()
+        .with_real_clock()
+        .with_settings(&[("shared_preload_libraries", ""), ("fsync", "on")])
 }
 
 #[test]
 fn it_may_be_one_of_the_servers_and_still_shuts_down() {
-    let server = Server::new();
+    let server = Server::new().with_settings(&[("fsync", "on")]);
     let socket = server.path("").display().to_string();
     let address = format!("postgres:///postgres?host={socket}&port=5432&user=postgres");
     let server = server.with_coordinator(&address);
@@ -83,4 +85,32 @@ fn a_statement_that_waits_for_a_lock_ends_on_the_coordinator_too() {
     locker.run("BEGIN; LOCK snowflake_id_coordinator.records");
     store.wait_for_log("canceling statement due to lock timeout");
     server.connect().wait_for_status("state, lease_state", "ready|at risk");
+}
+
+#[test]
+fn one_that_could_forget_a_write_is_refused_while_that_lasts() {
+    let mut store = plain_server();
+    let address = format!("postgresql://postgres@{}/postgres", store.listen_on_tcp());
+    store.start();
+    let server = member(&address, &[]).ready();
+    let (mut session, ticket) = (server.connect(), "SELECT snowflake_segment_next('tickets')");
+    session.run("SELECT snowflake_segment_create('tickets', step => 1)");
+
+    store.connect().run("ALTER TABLE snowflake_id_coordinator.records SET UNLOGGED");
+    session.refuses(ticket, "55000", &["is unlogged"]);
+    store.connect().run("ALTER TABLE snowflake_id_coordinator.records SET LOGGED");
+    store.set("fsync", "off").reload();
+    let comes_to_say = |session: &mut Session, words: &str| {
+        eventually(words, || {
+            session
+                .try_text(ticket)
+                .err()
+                .filter(|it| it.code == "55000" && it.text.contains(words))
+        })
+    };
+    comes_to_say(&mut session, "\"fsync\" is off");
+    let vouching = member(&format!("{address}?assume_durable=true"), &[]).ready();
+    vouching.connect().run(ticket);
+    store.set("fsync", "on").reload();
+    eventually("the store to be durable", || session.try_text(ticket).ok());
 }

@@ -56,3 +56,15 @@ fn a_loss_closes_slots_for_as_long_as_the_longest_known_grant() {
     let covers = format!("SELECT ('{record}'::json ->> 'closed_until')::timestamptz > '{until}'");
     assert_eq!(session.text(&covers), "t");
 }
+
+#[test]
+fn an_empty_list_and_a_release_that_frees_nothing_say_why() {
+    let coordinator = snowflake_tests::Coordinator::start(StoreKind::Redis);
+    let server = super::member(&coordinator.address(), &[]).ready();
+    let mut session = server.connect();
+    assert_eq!(session.text("TABLE snowflake_nodes"), "");
+    assert!(session.notices().contains("no record of this cluster"));
+    session.run("SELECT snowflake_cluster_init(true)");
+    assert_eq!(session.text("SELECT snowflake_cluster_release(3, 9)"), "f");
+    assert!(session.notices().contains("nobody holds it"));
+}

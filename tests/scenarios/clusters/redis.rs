@@ -75,3 +75,31 @@ fn a_missing_right_is_named_as_one_and_no_reply_to_the_login_shows() {
         );
     }
 }
+
+#[test]
+fn the_first_rewrite_of_its_log_is_waited_out_and_a_later_one_is_not() {
+    let (fleet, server) = Fleet::start(StoreKind::Redis, &[]);
+    let (mut session, redis) = (server.connect(), &fleet.coordinator);
+    session.run(CREATE);
+    let is_rewriting = || redis.ask_redis(&["INFO"]).contains("aof_rewrite_in_progress:1");
+    let end_rewrite = || eventually("the rewrite's end", || (!is_rewriting()).then_some(()));
+    redis.tell_redis(&["CONFIG", "SET", "rdb-key-save-delay", "4000000"]);
+
+    redis.ask_redis(&["BGREWRITEAOF"]);
+    assert_eq!(session.number(TICKET), 1);
+    assert!(is_rewriting());
+    end_rewrite();
+
+    redis.tell_redis(&["CONFIG", "SET", "auto-aof-rewrite-min-size", "1"]);
+    redis.tell_redis(&["SET", "filler", &"x".repeat(100_000)]);
+    eventually("a rewrite", || is_rewriting().then_some(()));
+    assert_eq!(session.number(TICKET), 2);
+    assert!(is_rewriting());
+    redis.tell_redis(&["CONFIG", "SET", "auto-aof-rewrite-min-size", "64mb"]);
+
+    redis.tell_redis(&["CONFIG", "SET", "appendonly", "no"]);
+    redis.tell_redis(&["CONFIG", "SET", "appendonly", "yes"]);
+    session.refuses(TICKET, "55000", &["rewriting its log"]);
+    end_rewrite();
+    assert_eq!(eventually("Redis to be durable", || session.try_text(TICKET).ok()), "3");
+}

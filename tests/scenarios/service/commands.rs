@@ -7,7 +7,7 @@ use snowflake_tests::{Service, StoreKind, eventually};
 use super::{cluster, manage, member, next_id};
 
 #[track_caller]
-fn refusal(command: &mut Command) -> String {
+pub fn refusal(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(!output.status.success() && output.stdout.is_empty());
     String::from_utf8(output.stderr).unwrap()
@@ -61,6 +61,9 @@ fn slots_and_segments_are_managed_without_postgresql() {
     assert!(refuses("cluster init").contains("--after-loss"));
     assert!(refuses("cluster init --after-loss --cluster lost").contains("--layout must be"));
     assert!(refuses("segment create orders --cluster lost").contains("no record of this cluster"));
+    for command in ["cluster nodes", "cluster release 3 0", "segment list"] {
+        assert!(refuses(&format!("{command} --cluster typo")).contains("is misspelt"), "{command}");
+    }
     assert!(refuses("confirm-number --state-dir /nowhere").contains("unusable"));
     let lost = "cluster init --after-loss --cluster lost --layout js53";
     assert!(refuses(lost).contains("--lease-duration must be"));
@@ -87,4 +90,15 @@ fn slots_and_segments_are_managed_without_postgresql() {
     assert!(run("cluster nodes").contains(&format!("\"port\":{}", service.endpoint.port())));
     assert!(refuses("cluster release 3 0").contains("`snowflake-id cluster release 3 0 --force`"));
     assert_eq!(run("cluster release 3 0 --force"), "{\"released\":true}\n");
+    let mut again = Service::program(&[
+        "cluster",
+        "release",
+        "3",
+        "0",
+        "--coordinator",
+        &coordinator.address(),
+    ]);
+    let again = again.output().unwrap();
+    assert_eq!(again.stdout, b"{\"released\":false}\n");
+    assert!(String::from_utf8(again.stderr).unwrap().contains("nobody holds it"));
 }

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
 
-use snowflake_tests::{Service, StoreKind, eventually};
+use snowflake_tests::{Service, StoreKind, assert_distinct, eventually};
 
 use super::{await_status, cluster, manage, member, next_id, static_service};
 
@@ -118,4 +118,36 @@ fn a_stop_answers_the_requests_under_way() {
     stream.read_to_string(&mut rest).unwrap();
     assert!(rest.contains(r#"{"id":""#), "{rest}");
     service.wait();
+}
+
+#[test]
+fn clients_that_read_nothing_are_closed_and_the_probe_answers_throughout() {
+    let service = static_service(&[]).with_real_clock().ready();
+    let requests = "GET /openapi.json HTTP/1.1\r\nhost: x\r\n\r\n".repeat(200);
+    let mut deaf: Vec<_> = (0..900).map(|_| send(&service, &requests)).collect();
+    service.get("/v1/id").expect(503, &["too many connections"]);
+    eventually("every one to be closed", || {
+        assert_eq!(["/healthz", "/readyz"].map(|path| service.get(path).status), [200; 2]);
+        assert!(service.private_memory_kb() < 150_000, "{} kB", service.private_memory_kb());
+        deaf.retain(|stream| stream.take_error().unwrap().is_none());
+        deaf.is_empty().then_some(())
+    });
+    next_id(&service);
+}
+
+#[test]
+fn big_batches_wait_without_a_thread_each() {
+    let service = static_service(&[]).with_real_clock().ready();
+    next_id(&service);
+    let idle_threads = service.threads();
+    service.limit_address_space(1_000_000 * 1024 + idle_threads as u64 * (2 << 20));
+    let ids: Vec<_> = std::thread::scope(|scope| {
+        let take = || [(); 2].map(|()| service.get("/v1/ids?count=10000").ids()).concat();
+        let clients: Vec<_> = (0..100).map(|_| scope.spawn(take)).collect();
+        clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
+    });
+    assert_eq!(ids.len(), 2_000_000);
+    assert_distinct(&ids);
+    // A thread that has ended its call stays for ten seconds, so none has been missed.
+    assert!(service.threads() < idle_threads + 10, "{} threads", service.threads());
 }

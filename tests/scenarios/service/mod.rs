@@ -6,6 +6,7 @@ mod commands;
 mod leases;
 mod limits;
 mod routes;
+mod starting;
 mod surface;
 
 const STATIC: [&str; 6] = ["--region", "3", "--machine", "5", "--state-dir", "state/made"];
@@ -20,7 +21,9 @@ fn cluster(kind: StoreKind, layout: &str) -> Coordinator {
     // A new ZooKeeper's first answer can outlast the deadline.
     let list = ["cluster", "nodes", "--coordinator", &coordinator.address()];
     eventually("the store", || {
-        Service::program(&list).output().unwrap().status.success().then_some(())
+        String::from_utf8(Service::program(&list).output().unwrap().stderr)
+            .unwrap()
+            .find("no record")
     });
     manage(&coordinator, &["cluster", "init", "--first-time", "--layout", layout]);
     manage(&coordinator, &["segment", "create", "orders", "--step", "1000"]);

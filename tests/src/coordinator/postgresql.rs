@@ -17,7 +17,7 @@ pub struct PostgreSql {
 impl PostgreSql {
     pub fn new(site: &Arc<Site>) -> Self {
         let mut server = Server::new().with_real_clock();
-        server.unset("shared_preload_libraries");
+        server.unset("shared_preload_libraries").set("fsync", "on");
         server.unset("snowflake_id.region").unset("snowflake_id.machine");
         server.listen_on(site.endpoint);
         let mut rule = "host all all 127.0.0.0/8 trust".to_string();

@@ -75,8 +75,12 @@ impl Store for Redis {
 impl Coordinator {
     /// Sends a command to a plain Redis.
     pub fn tell_redis(&self, command: &[&str]) {
-        let reply = install::run(client(&self.site).args(command));
+        let reply = self.ask_redis(command);
         assert!(reply.starts_with("OK"), "{command:?}: {reply}");
+    }
+
+    pub fn ask_redis(&self, command: &[&str]) -> String {
+        install::run(client(&self.site).args(command))
     }
 }
 

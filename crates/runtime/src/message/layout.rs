@@ -12,7 +12,7 @@ pub fn layout(error: &LayoutError) -> Message {
             format!("The layout has {bytes} bytes, and the limit is {MAX_TEXT_BYTES}.")
         }
         LayoutError::NotAscii(rest) => {
-            format!("A character outside ASCII, perhaps a pasted space or dash, begins {rest}.")
+            format!("A character outside ASCII begins {rest}.")
         }
         LayoutError::UnknownWord(word) => format!("{word} is not a preset, a field or an option."),
         LayoutError::Repeated(key) => format!("{key} is given twice."),

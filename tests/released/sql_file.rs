@@ -1,0 +1,63 @@
+//! The SQL edition's file of release 0.2.0, which comes from the history.
+
+use std::process::Command;
+
+use snowflake_tests::{Load, SQL_FILE, Server, Session, assert_distinct, assert_rising};
+
+const OBJECTS: &str = "
+    SELECT concat(pg_get_functiondef(oid), proacl) FROM pg_proc
+    WHERE pronamespace::regnamespace::text ~ '^(public|snowflake)' AND proname <> 'settings' ORDER BY 1";
+
+fn released_file() -> String {
+    let mut git = Command::new("git");
+    let output = git.args(["show", "e6af9fc:sql/standalone/snowflake_id.sql"]).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn start() -> (Server, Session) {
+    let mut server = Server::new();
+    server.start();
+    server.connect().run("CREATE ROLE app; ALTER DATABASE postgres OWNER TO app");
+    let mut owner = server.connect_as("app");
+    owner.run(&released_file());
+    owner.run("SELECT snowflake_configure(5)");
+    (server, owner)
+}
+
+#[test]
+fn is_updated_under_load_to_what_a_new_file_makes_and_cannot_come_back() {
+    let (server, mut owner) = start();
+    owner.run("CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_next(), u uuid DEFAULT uuid_v7_sortable(), l text DEFAULT ulid_next())");
+    let load = Load::start(&server, 3);
+    load.wait_for_progress();
+    owner.run(SQL_FILE);
+    load.wait_for_progress();
+    let clients = load.finish_without_errors();
+    clients.iter().for_each(|ids| assert_rising(ids));
+    assert_distinct(&clients.concat());
+
+    server.connect().run("CREATE DATABASE fresh OWNER app");
+    let mut fresh = server.connect_to("fresh");
+    fresh.run(&format!("SET ROLE app; {SQL_FILE}"));
+    assert_eq!(owner.text(OBJECTS), fresh.text(OBJECTS));
+    owner.refuses(&released_file(), "42P13", &[env!("CARGO_PKG_VERSION"), "older 0.2.0"]);
+}
+
+#[test]
+fn its_update_replaces_no_function_of_the_user_and_comes_before_the_move() {
+    let (server, mut owner) = start();
+    server.connect().refuses(
+        "CREATE EXTENSION snowflake_id VERSION 'from_file'",
+        "55000",
+        &["Run that file"],
+    );
+    owner.run("CREATE FUNCTION snowflake_uninstall() RETURNS void LANGUAGE sql AS ''");
+    owner.refuses(SQL_FILE, "42723", &["snowflake_uninstall", "Rename"]);
+    owner.run(&format!("DROP FUNCTION snowflake_uninstall; {SQL_FILE}"));
+    let last = owner.next_id();
+    server.connect().run(
+        "CREATE EXTENSION snowflake_id VERSION 'from_file'; ALTER EXTENSION snowflake_id UPDATE",
+    );
+    assert!(owner.next_id() > last);
+}

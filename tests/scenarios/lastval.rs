@@ -1,0 +1,180 @@
+//! `lastval()` never gives an earlier statement's key.
+
+use std::io::Write;
+
+use snowflake_tests::{Edition, Server, Session};
+
+on_each_edition!(
+    is_the_new_id,
+    is_the_new_id_where_the_sequence_field_is_not_the_lowest,
+    is_each_sessions_own
+);
+
+const TABLES: &str = "
+    CREATE TABLE tags (id serial PRIMARY KEY);
+    CREATE TABLE marks (id integer GENERATED ALWAYS AS IDENTITY);
+    CREATE TABLE posts (id serial PRIMARY KEY, tag bigint); SELECT snowflake_adopt('posts', 'id');
+    CREATE FUNCTION new_id() RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN snowflake_next(); END';
+    CREATE TABLE wrapped (id bigint DEFAULT new_id(), tag bigint);
+    CREATE ROLE guest; GRANT ALL ON ALL TABLES IN SCHEMA public TO guest; GRANT USAGE ON tags_id_seq TO guest";
+
+fn start(server: Server, edition: Edition) -> (Server, Session) {
+    let server = server.ready_for_owner(edition);
+    server.connect().run(TABLES);
+    let session = server.connect_as("guest");
+    (server, session)
+}
+
+#[track_caller]
+fn assert_is_newest(session: &mut Session, table: &str, statement: &str) {
+    let newest = session.text(&format!("SELECT max(id) FROM {table}"));
+    assert_eq!(session.text("SELECT lastval()"), newest, "{statement}");
+}
+
+fn check_each_kind_of_insert(session: &mut Session) {
+    let mut statements = vec![
+        "INSERT INTO TABLE DEFAULT VALUES",
+        "INSERT INTO TABLE (tag) VALUES (1), (2), (3) RETURNING id",
+        "INSERT INTO TABLE (tag) SELECT generate_series(1, 600)",
+        "INSERT INTO TABLE SELECT snowflake_next_batch(3)",
+        "WITH new AS (INSERT INTO TABLE DEFAULT VALUES) SELECT",
+        "DO $$ BEGIN FOR turn IN 1..5 LOOP
+             INSERT INTO tags DEFAULT VALUES; ASSERT lastval() = (SELECT max(id) FROM tags);
+             INSERT INTO TABLE DEFAULT VALUES; ASSERT lastval() = (SELECT max(id) FROM TABLE);
+         END LOOP; END $$",
+        "DO $$ BEGIN
+             BEGIN INSERT INTO TABLE (tag) SELECT 1 / (2 - n) FROM generate_series(1, 2) AS n;
+             EXCEPTION WHEN division_by_zero THEN NULL; END;
+             INSERT INTO tags DEFAULT VALUES; INSERT INTO TABLE DEFAULT VALUES;
+         END $$",
+    ];
+    if session.number("SHOW server_version_num") >= 150_000 {
+        statements.push("MERGE INTO TABLE USING (SELECT) AS one ON false WHEN NOT MATCHED THEN INSERT DEFAULT VALUES");
+    }
+    // The role may not read the identity's sequence, and the last step leaves the session no value at all.
+    for earlier in [
+        "INSERT INTO tags DEFAULT VALUES",
+        "INSERT INTO marks DEFAULT VALUES",
+        "SELECT",
+        "DISCARD SEQUENCES",
+    ] {
+        for table in ["posts", "wrapped"] {
+            for statement in &statements {
+                session.run(earlier);
+                session.run(&statement.replace("TABLE", table));
+                assert_is_newest(session, table, statement);
+            }
+            session.run(earlier);
+            let mut rows =
+                session.client.copy_in(&format!("COPY {table} (tag) FROM STDIN")).unwrap();
+            rows.write_all(b"1\n2\n").unwrap();
+            rows.finish().unwrap();
+            assert_is_newest(session, table, "COPY");
+        }
+    }
+    assert_eq!(session.notices(), "");
+}
+
+fn is_the_new_id(edition: Edition) {
+    check_each_kind_of_insert(&mut start(Server::new(), edition).1);
+}
+
+fn is_the_new_id_where_the_sequence_field_is_not_the_lowest(edition: Edition) {
+    let settings = [("snowflake_id.layout", "sonyflake"), ("snowflake_id.region", "0")];
+    let (_server, mut session) = start(Server::new().with_settings(&settings), edition);
+    check_each_kind_of_insert(&mut session);
+}
+
+fn is_each_sessions_own(edition: Edition) {
+    let (server, _) = start(Server::new(), edition);
+    let write = "DO $$ DECLARE new bigint; BEGIN FOR turn IN 1..3000 LOOP
+        IF turn % 3 = 0 THEN INSERT INTO tags DEFAULT VALUES; END IF;
+        INSERT INTO posts DEFAULT VALUES RETURNING id INTO new; ASSERT lastval() = new; COMMIT;
+    END LOOP; END $$";
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| server.connect_as("guest").run(write));
+        }
+    });
+    assert_eq!(server.connect().number("SELECT count(*) FROM posts"), 12000);
+}
+
+#[test]
+fn a_sequences_value_in_the_same_statement_stays_even_if_it_equals_the_last() {
+    let server = Server::with(&[]);
+    let mut session = server.connect();
+    for columns in [
+        "turn serial, id bigint DEFAULT snowflake_next()",
+        "id bigint DEFAULT snowflake_next(), turn serial",
+        "turn integer GENERATED ALWAYS AS IDENTITY, id bigint DEFAULT snowflake_next()",
+    ] {
+        for earlier in
+            ["INSERT INTO tags DEFAULT VALUES", "INSERT INTO t DEFAULT VALUES", "DISCARD SEQUENCES"]
+        {
+            session.run(&format!(
+                "CREATE TABLE tags (id serial); CREATE TABLE mixed ({columns}); {earlier}"
+            ));
+            session.run("INSERT INTO mixed DEFAULT VALUES");
+            assert_eq!(session.number("SELECT lastval()"), 1, "{columns} after {earlier}");
+            session.run("DROP TABLE tags, mixed");
+        }
+    }
+}
+
+#[test]
+fn ids_of_triggers_and_rules_and_statements_that_insert_none_change_nothing() {
+    let (server, mut session) = start(Server::new(), Edition::Native);
+    server.connect().run(
+        "CREATE TABLE log (id bigint DEFAULT snowflake_next()); CREATE TABLE plain (n integer);
+         CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+         AS 'BEGIN INSERT INTO log DEFAULT VALUES; PERFORM snowflake_next(); RETURN NEW; END';
+         CREATE TRIGGER log AFTER INSERT ON tags FOR EACH ROW EXECUTE FUNCTION log();
+         CREATE TRIGGER log AFTER INSERT ON posts FOR EACH ROW EXECUTE FUNCTION log();
+         CREATE TRIGGER log BEFORE INSERT ON plain FOR EACH ROW EXECUTE FUNCTION log();
+         CREATE RULE log AS ON INSERT TO tags DO ALSO INSERT INTO log DEFAULT VALUES; GRANT ALL ON plain TO guest",
+    );
+    session.run("INSERT INTO posts SELECT WHERE false");
+    session.refuses("SELECT lastval()", "55000", &["not yet defined"]);
+    session.run("INSERT INTO posts DEFAULT VALUES");
+    assert_is_newest(&mut session, "posts", "beside a trigger's ID");
+    for statement in [
+        "SELECT",
+        "INSERT INTO plain VALUES (1)",
+        "INSERT INTO posts SELECT WHERE false",
+        "INSERT INTO posts (id) VALUES (7)",
+        "EXPLAIN INSERT INTO posts DEFAULT VALUES",
+        "SELECT snowflake_next()",
+        "UPDATE wrapped SET id = DEFAULT",
+    ] {
+        session.run(&format!("INSERT INTO tags DEFAULT VALUES; {statement}"));
+        assert_is_newest(&mut session, "tags", statement);
+    }
+    let tag = session.number("INSERT INTO tags DEFAULT VALUES RETURNING id");
+    let tags = session.numbers(
+        "INSERT INTO posts (tag) SELECT lastval() FROM generate_series(1, 2) RETURNING tag",
+    );
+    assert_eq!(tags, [tag; 2]);
+}
+
+#[test]
+fn no_role_learns_a_value_of_a_sequence_that_it_may_not_read() {
+    let (_server, mut session) = start(Server::new(), Edition::Native);
+    session.run("INSERT INTO marks DEFAULT VALUES; INSERT INTO posts SELECT WHERE false");
+    session.refuses("SELECT lastval()", "42501", &["marks_id_seq"]);
+    session.run("INSERT INTO tags DEFAULT VALUES; INSERT INTO posts SELECT WHERE false");
+    assert_eq!(
+        session.text("SELECT lastval(), last_value FROM snowflake_id_internal.last_inserted"),
+        "1|0"
+    );
+}
+
+#[test]
+fn an_insert_does_not_wait_for_a_change_to_the_earlier_sequence() {
+    let (server, mut session) = start(Server::new().with_real_clock(), Edition::Native);
+    session.run("INSERT INTO tags DEFAULT VALUES");
+    let mut migration = server.connect();
+    migration.run("BEGIN; DROP TABLE tags");
+    session.run("SET statement_timeout = '30s'; INSERT INTO posts DEFAULT VALUES");
+    assert_is_newest(&mut session, "posts", "beside a DROP");
+    assert_eq!((session.notices(), session.text("SHOW lock_timeout")), (String::new(), "0".into()));
+}
