@@ -57,14 +57,13 @@ CREATE FUNCTION snowflake_from_decimal(encoded text) RETURNS bigint
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_from_decimal_wrapper';
 COMMENT ON FUNCTION snowflake_from_decimal(text) IS 'An ID from decimal digits, as people paste them';
 
+CREATE OR REPLACE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_key_create_wrapper';
+
 CREATE FUNCTION snowflake_key_secret(name text) RETURNS bytea
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_key_secret_wrapper';
 COMMENT ON FUNCTION snowflake_key_secret(text) IS 'A key''s secret, which only the keys'' owner may read';
 REVOKE ALL ON FUNCTION snowflake_key_secret(text) FROM PUBLIC;
-
-CREATE FUNCTION snowflake_id_internal.store_key(name text, secret bytea) RETURNS boolean
-    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'store_key_wrapper';
-COMMENT ON FUNCTION snowflake_id_internal.store_key(text, bytea) IS 'Stores a key; false if one of that name is there';
 
 CREATE FUNCTION snowflake_id_internal.protect_keys() RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'protect_keys_wrapper';
@@ -134,33 +133,6 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION snowflake_uninstall() IS 'Removes what the SQL edition''s file has made';
-
--- The table comes with the first key, and is not the extension's. Until then an owner can dump the
--- database and publications carry nothing of ours; afterwards DROP EXTENSION cannot lose the keys
--- without CASCADE. src/keys/ makes and writes it.
-CREATE OR REPLACE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
-LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    -- This comes first, because any error below logs the statement, which may spell out the secret.
-    PERFORM snowflake_id_internal.mask_secret(secret);
-
-    IF name IS NULL OR length(name) NOT BETWEEN 1 AND 63 OR snowflake_id_internal.as_ascii(name) ~ '^ | $' THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'invalid name for a scramble key',
-            HINT = 'Give 1 to 63 characters, with no space or invisible character at either end.';
-    END IF;
-    IF length(secret) <> 32 THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'the secret of a scramble key must have 32 bytes',
-            DETAIL = format('This one has %s.', length(secret)),
-            HINT = 'Write 64 hexadecimal digits as decode(..., ''hex''), or leave it out for a random one.';
-    END IF;
-
-    IF NOT snowflake_id_internal.store_key(name, coalesce(secret, snowflake_id_internal.random_secret())) THEN
-        RAISE duplicate_object USING MESSAGE = format('scramble key %s already exists', to_json(name)),
-            HINT = 'Choose another name. A key is never replaced, since its IDs may be in use.';
-    END IF;
-END
-$$;
 
 CREATE SCHEMA snowflake_id_adopt;
 COMMENT ON SCHEMA snowflake_id_adopt IS 'Helpers of snowflake_adopt and its kin';
@@ -2821,11 +2793,20 @@ COMMENT ON FUNCTION snowflake_id_adopt.online_swap(regclass, name, boolean) IS
 
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_adopt TO PUBLIC;
 
-REVOKE ALL ON FUNCTION snowflake_id_internal.store_key(text, bytea), snowflake_id_internal.protect_keys() FROM PUBLIC;
+REVOKE ALL ON FUNCTION snowflake_id_internal.protect_keys() FROM PUBLIC;
 
 CREATE SEQUENCE snowflake_id_internal.last_inserted MINVALUE -9223372036854775808 START 0 CYCLE;
 COMMENT ON SEQUENCE snowflake_id_internal.last_inserted IS 'Carries the last inserted ID to lastval';
 GRANT SELECT ON SEQUENCE snowflake_id_internal.last_inserted TO PUBLIC;
+
+-- Otherwise an insert into a temporary or unlogged table would wait for the WAL when it commits.
+DO $$
+BEGIN
+    IF pg_catalog.current_setting('server_version_num')::integer OPERATOR(pg_catalog.>=) 150000 THEN
+        EXECUTE 'ALTER SEQUENCE snowflake_id_internal.last_inserted SET UNLOGGED';
+    END IF;
+END
+$$;
 
 -- Adoption's helpers lay in snowflake_id_internal until 0.3.0.
 DO $$
@@ -2843,42 +2824,32 @@ BEGIN
 END
 $$;
 
--- snowflake_key_create runs as its owner, who must be the owner of its helpers. In 0.2.0 that could be
--- the extension's owner, who was then able to replace it.
+-- In 0.2.0, an owner who is no superuser owned snowflake_key_create, and so could replace it.
 DO $$
 DECLARE
     callers_path CONSTANT text := pg_catalog.current_setting('search_path');
     owner regrole;
-    handed_over oid[];
+    installer regrole;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     SELECT extowner INTO owner FROM pg_extension JOIN pg_roles ON pg_roles.oid = extowner
     WHERE extname = 'snowflake_id' AND NOT rolsuper;
-    handed_over := ARRAY(
-        SELECT oid FROM pg_proc
-        WHERE oid IN ('@extschema@.snowflake_key_create(text, bytea)'::regprocedure,
-                      'snowflake_id_internal.mask_secret(bytea)'::regprocedure)
-          AND (pg_get_userbyid(proowner) <> current_user OR owner IS NOT NULL));
-    IF cardinality(handed_over) > 0 THEN
-        ALTER FUNCTION @extschema@.snowflake_key_create(text, bytea) OWNER TO CURRENT_USER;
-        ALTER FUNCTION snowflake_id_internal.mask_secret(bytea) OWNER TO CURRENT_USER;
-        REVOKE ALL ON FUNCTION @extschema@.snowflake_key_create(text, bytea), snowflake_id_internal.mask_secret(bytea)
-            FROM PUBLIC;
-    END IF;
+    SELECT nspowner INTO installer FROM pg_namespace WHERE nspname = 'snowflake_id_internal';
+    EXECUTE format('ALTER FUNCTION @extschema@.snowflake_key_create(text, bytea) OWNER TO %s', installer);
     IF owner IS NOT NULL THEN
-        EXECUTE format($sql$
-            GRANT EXECUTE ON FUNCTION @extschema@.snowflake_key_create(text, bytea), @extschema@.snowflake_key_secret(text)
-                TO %1$s WITH GRANT OPTION;
-            REVOKE ALL ON FUNCTION snowflake_id_internal.mask_secret(bytea) FROM %1$s;
-        $sql$, owner);
-        IF (SELECT relowner <> owner FROM pg_class WHERE oid = '@extschema@.snowflake_backends'::regclass) THEN
-            EXECUTE format('REVOKE UPDATE ON @extschema@.snowflake_backends FROM %s', owner);
-        END IF;
+        EXECUTE format('GRANT EXECUTE ON FUNCTION @extschema@.snowflake_key_secret(text) TO %s WITH GRANT OPTION', owner);
     END IF;
-    -- Those statements have recorded the users' own grants as the extension's, which dumps leave out.
-    UPDATE pg_init_privs SET initprivs = ARRAY(
-        SELECT item FROM unnest(initprivs) AS item, aclexplode(ARRAY[item]) WHERE grantee IN (proowner, owner))
-    FROM pg_proc WHERE (classoid, objoid) = (pg_proc.tableoid, pg_proc.oid) AND objoid = ANY (handed_over);
+    IF owner <> installer THEN
+        EXECUTE format($sql$
+            GRANT EXECUTE ON FUNCTION @extschema@.snowflake_key_create(text, bytea) TO %1$s WITH GRANT OPTION;
+            REVOKE ALL ON FUNCTION snowflake_id_internal.mask_secret(bytea) FROM %1$s;
+            REVOKE UPDATE ON @extschema@.snowflake_backends FROM %1$s;
+        $sql$, owner);
+        -- That has recorded the owner's own grants as the extension's, which dumps leave out.
+        UPDATE pg_init_privs SET initprivs = ARRAY(
+            SELECT item FROM unnest(initprivs) AS item, aclexplode(ARRAY[item]) WHERE grantee IN (installer, owner))
+        WHERE (classoid, objoid) = ('pg_proc'::regclass, '@extschema@.snowflake_key_create(text, bytea)'::regprocedure);
+    END IF;
     PERFORM set_config('search_path', callers_path, true);
 END
 $$;

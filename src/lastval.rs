@@ -84,7 +84,7 @@ pub fn watch(function: Oid) {
     let start = match before {
         // No other sequence will give an ID again, so the usual statement saves these steps. Nor does
         // the marker take a value that the caller may not read.
-        LastValue::Is(value) if Some(value) != MARKED_ID.get() && last_value::read() == before => {
+        LastValue::Is(value) if Some(value) != MARKED_ID.get() && is_readable(before) => {
             take_over(marker, value);
             // Every role may read the marker, and this value is another sequence's.
             marker.blank();
@@ -133,8 +133,11 @@ fn settle() -> Option<i64> {
         Start::Unwatched | Start::Was(LastValue::Unknown) => take_over(marker, id),
         Start::Marked(_) | Start::Was(_) => return None,
     }
-    // A segment's values are small, and so could be a sequence's.
+    // A segment's values are small, and so could be a sequence's. Nor are they public, as the last ID is.
     MARKED_ID.set(Some(id).filter(|id| *id > i64::from(u32::MAX)));
+    if MARKED_ID.get().is_none() {
+        marker.blank();
+    }
     set_start(Start::Was(LastValue::Is(id)));
     Some(id)
 }
@@ -156,6 +159,14 @@ fn marker() -> Option<Sequence> {
 fn take_over(marker: Sequence, value: i64) {
     marker.as_owner(|| marker.step());
     marker.set(value);
+}
+
+/// Whether the caller may read the value, and so may the session once a `SECURITY DEFINER` function ends.
+fn is_readable(value: LastValue) -> bool {
+    // SAFETY: a process that runs SQL always has one.
+    let outer = unsafe { pg_sys::GetOuterUserId() };
+    last_value::read() == value
+        && (outer == process::user() || rights::as_role(outer, last_value::read) == value)
 }
 
 /// Whatever the caller's rights. An identity's sequence is used without any.

@@ -10,6 +10,7 @@ DECLARE
     callers_path CONSTANT text := pg_catalog.current_setting('search_path');
     members oid[];
     additions text;
+    statement text;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     LOCK TABLE @extschema@.snowflake_status, @extschema@.snowflake_backends, @extschema@.snowflake_nodes,
@@ -32,6 +33,16 @@ BEGIN
             MESSAGE = 'cannot move to the native edition: the objects of snowflake_id have been added to',
             DETAIL = additions, HINT = 'Drop or revoke these, and move again.';
     END IF;
+
+    -- These will reach the whole server or cluster, which an ordinary owner had no right to grant.
+    FOR statement IN
+        SELECT DISTINCT format('REVOKE ALL ON FUNCTION %s FROM %s CASCADE', pg_proc.oid::regprocedure, grantee::regrole)
+        FROM pg_proc JOIN pg_roles ON pg_roles.oid = proowner AND NOT rolsuper, aclexplode(proacl)
+        WHERE pg_proc.oid = ANY (members) AND grantee NOT IN (0, proowner)
+          AND proname ~ '^(snowflake_(cluster_.*|segment_(create|alter|drop)|confirm_number)|mask_secret)$'
+    LOOP
+        EXECUTE statement;
+    END LOOP;
     PERFORM set_config('search_path', callers_path, true);
 END
 $$;
@@ -322,6 +333,12 @@ COMMENT ON FUNCTION ulid_at(timestamptz) IS 'A new ULID of the given time';
 
 -- Scrambled public IDs
 
+CREATE OR REPLACE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
+    LANGUAGE c VOLATILE PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'snowflake_key_create_wrapper';
+COMMENT ON FUNCTION snowflake_key_create(text, bytea) IS
+    'Makes a named key for snowflake_scramble, with a random secret unless one is given';
+REVOKE ALL ON FUNCTION snowflake_key_create(text, bytea) FROM PUBLIC;
+
 CREATE OR REPLACE FUNCTION snowflake_scramble(id bigint, key text) RETURNS bigint
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'snowflake_scramble_wrapper';
 COMMENT ON FUNCTION snowflake_scramble(bigint, text) IS
@@ -338,10 +355,6 @@ CREATE OR REPLACE FUNCTION snowflake_key_secret(name text) RETURNS bytea
 COMMENT ON FUNCTION snowflake_key_secret(text) IS 'A key''s secret, which only the keys'' owner may read';
 REVOKE ALL ON FUNCTION snowflake_key_secret(text) FROM PUBLIC;
 
-CREATE OR REPLACE FUNCTION snowflake_id_internal.store_key(name text, secret bytea) RETURNS boolean
-    LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'store_key_wrapper';
-COMMENT ON FUNCTION snowflake_id_internal.store_key(text, bytea) IS 'Stores a key; false if one of that name is there';
-
 CREATE OR REPLACE FUNCTION snowflake_id_internal.protect_keys() RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'protect_keys_wrapper';
 COMMENT ON FUNCTION snowflake_id_internal.protect_keys() IS 'Wraps the secrets that are stored bare, and counts them';
@@ -351,6 +364,7 @@ CREATE OR REPLACE FUNCTION snowflake_id_internal.wrap_secret(name text, stored b
 COMMENT ON FUNCTION snowflake_id_internal.wrap_secret(text, bytea, bytea) IS 'A stored secret, wrapped if it was bare';
 GRANT EXECUTE ON FUNCTION snowflake_id_internal.wrap_secret(text, bytea, bytea) TO PUBLIC;
 
+-- The snowflake_key_create of a database that is not yet updated calls these two.
 CREATE OR REPLACE FUNCTION snowflake_id_internal.random_secret() RETURNS bytea
     LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'random_secret_wrapper';
 COMMENT ON FUNCTION snowflake_id_internal.random_secret() IS 'A new secret for a key';
@@ -589,38 +603,6 @@ CREATE OR REPLACE VIEW snowflake_segments AS
 COMMENT ON VIEW snowflake_segments IS 'The coordinator''s counters, and this server''s share of each';
 
 GRANT SELECT ON snowflake_nodes, snowflake_segments TO PUBLIC;
-
--- Keys for scrambled IDs
-
--- The table comes with the first key, and is not the extension's. Until then an owner can dump the
--- database and publications carry nothing of ours; afterwards DROP EXTENSION cannot lose the keys
--- without CASCADE. src/keys/ makes and writes it.
-CREATE OR REPLACE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
-LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    -- This comes first, because any error below logs the statement, which may spell out the secret.
-    PERFORM snowflake_id_internal.mask_secret(secret);
-
-    IF name IS NULL OR length(name) NOT BETWEEN 1 AND 63 OR snowflake_id_internal.as_ascii(name) ~ '^ | $' THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'invalid name for a scramble key',
-            HINT = 'Give 1 to 63 characters, with no space or invisible character at either end.';
-    END IF;
-    IF length(secret) <> 32 THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'the secret of a scramble key must have 32 bytes',
-            DETAIL = format('This one has %s.', length(secret)),
-            HINT = 'Write 64 hexadecimal digits as decode(..., ''hex''), or leave it out for a random one.';
-    END IF;
-
-    IF NOT snowflake_id_internal.store_key(name, coalesce(secret, snowflake_id_internal.random_secret())) THEN
-        RAISE duplicate_object USING MESSAGE = format('scramble key %s already exists', to_json(name)),
-            HINT = 'Choose another name. A key is never replaced, since its IDs may be in use.';
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION snowflake_key_create(text, bytea) IS
-    'Makes a named key for snowflake_scramble, with a random secret unless one is given';
-REVOKE ALL ON FUNCTION snowflake_key_create(text, bytea) FROM PUBLIC;
 
 -- Adopting a table: which column is meant, and whether new IDs will lie above its values
 
@@ -3361,15 +3343,24 @@ GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_adopt TO PUBLIC;
 -- An update does not repeat this statement, so a new helper also needs a grant of its own.
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_internal TO PUBLIC;
 
--- Only snowflake_key_create may call this. Any other caller could mask parts of its own statements.
+-- A caller of the first could mask parts of its own statements.
 REVOKE ALL ON FUNCTION snowflake_id_internal.mask_secret(bytea) FROM PUBLIC;
-REVOKE ALL ON FUNCTION snowflake_id_internal.store_key(text, bytea), snowflake_id_internal.protect_keys() FROM PUBLIC;
+REVOKE ALL ON FUNCTION snowflake_id_internal.protect_keys() FROM PUBLIC;
 
 -- What lastval reads after a statement that took an ID. src/lastval.rs explains it.
 
 CREATE SEQUENCE snowflake_id_internal.last_inserted MINVALUE -9223372036854775808 START 0 CYCLE;
 COMMENT ON SEQUENCE snowflake_id_internal.last_inserted IS 'Carries the last inserted ID to lastval';
 GRANT SELECT ON SEQUENCE snowflake_id_internal.last_inserted TO PUBLIC;
+
+-- Otherwise an insert into a temporary or unlogged table would wait for the WAL when it commits.
+DO $$
+BEGIN
+    IF pg_catalog.current_setting('server_version_num')::integer OPERATOR(pg_catalog.>=) 150000 THEN
+        EXECUTE 'ALTER SEQUENCE snowflake_id_internal.last_inserted SET UNLOGGED';
+    END IF;
+END
+$$;
 
 DO $$
 DECLARE
@@ -3380,6 +3371,7 @@ DECLARE
     last bigint;
     allowance interval;
     closed_to_public CONSTANT text[] := ARRAY[
+        '@extschema@.snowflake_key_create(text, bytea)',
         '@extschema@.snowflake_scramble(bigint, text)',
         '@extschema@.snowflake_unscramble(bigint, text)',
         '@extschema@.snowflake_key_secret(text)',
@@ -3392,8 +3384,7 @@ DECLARE
         '@extschema@.snowflake_segment_create(text, bigint, bigint)',
         '@extschema@.snowflake_segment_alter(text, bigint, bigint)',
         '@extschema@.snowflake_segment_drop(text)',
-        '@extschema@.snowflake_configure(integer, integer, text, interval, interval, text)',
-        '@extschema@.snowflake_key_create(text, bytea)'
+        '@extschema@.snowflake_configure(integer, integer, text, interval, interval, text)'
     ];
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);

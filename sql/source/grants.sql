@@ -4,6 +4,6 @@
 -- An update does not repeat this statement, so a new helper also needs a grant of its own.
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_internal TO PUBLIC;
 
--- Only snowflake_key_create may call this. Any other caller could mask parts of its own statements.
+-- A caller of the first could mask parts of its own statements.
 REVOKE ALL ON FUNCTION snowflake_id_internal.mask_secret(bytea) FROM PUBLIC;
-REVOKE ALL ON FUNCTION snowflake_id_internal.store_key(text, bytea), snowflake_id_internal.protect_keys() FROM PUBLIC;
+REVOKE ALL ON FUNCTION snowflake_id_internal.protect_keys() FROM PUBLIC;

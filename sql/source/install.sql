@@ -21,7 +21,6 @@
 \ir native/configure.sql
 \ir native/uninstall.sql
 \ir views.sql
-\ir keys.sql
 \ir adopt/helpers-schema.sql
 \ir adopt/column.sql
 \ir adopt/properties.sql

@@ -703,15 +703,14 @@ END
 $$;
 
 COMMENT ON FUNCTION snowflake_from_decimal(text) IS 'An ID from decimal digits, as people paste them';
+CREATE OR REPLACE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
 CREATE OR REPLACE FUNCTION snowflake_key_secret(name text) RETURNS bytea
     LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
     AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
 COMMENT ON FUNCTION snowflake_key_secret(text) IS 'A key''s secret, which only the keys'' owner may read';
 REVOKE ALL ON FUNCTION snowflake_key_secret(text) FROM PUBLIC;
-CREATE OR REPLACE FUNCTION snowflake_id_internal.store_key(name text, secret bytea) RETURNS boolean
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
-    AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
-COMMENT ON FUNCTION snowflake_id_internal.store_key(text, bytea) IS 'Stores a key; false if one of that name is there';
 CREATE OR REPLACE FUNCTION snowflake_id_internal.protect_keys() RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
     AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
@@ -773,33 +772,6 @@ LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_tem
 $$;
 COMMENT ON FUNCTION snowflake_id_internal.excerpt(text) IS 'The start of a text in quotes and printable ASCII, for a message';
 GRANT EXECUTE ON FUNCTION snowflake_id_internal.excerpt(text) TO PUBLIC;
-
--- The table comes with the first key, and is not the extension's. Until then an owner can dump the
--- database and publications carry nothing of ours; afterwards DROP EXTENSION cannot lose the keys
--- without CASCADE. src/keys/ makes and writes it.
-CREATE OR REPLACE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
-LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    -- This comes first, because any error below logs the statement, which may spell out the secret.
-    PERFORM snowflake_id_internal.mask_secret(secret);
-
-    IF name IS NULL OR length(name) NOT BETWEEN 1 AND 63 OR snowflake_id_internal.as_ascii(name) ~ '^ | $' THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'invalid name for a scramble key',
-            HINT = 'Give 1 to 63 characters, with no space or invisible character at either end.';
-    END IF;
-    IF length(secret) <> 32 THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'the secret of a scramble key must have 32 bytes',
-            DETAIL = format('This one has %s.', length(secret)),
-            HINT = 'Write 64 hexadecimal digits as decode(..., ''hex''), or leave it out for a random one.';
-    END IF;
-
-    IF NOT snowflake_id_internal.store_key(name, coalesce(secret, snowflake_id_internal.random_secret())) THEN
-        RAISE duplicate_object USING MESSAGE = format('scramble key %s already exists', to_json(name)),
-            HINT = 'Choose another name. A key is never replaced, since its IDs may be in use.';
-    END IF;
-END
-$$;
 
 CREATE SCHEMA snowflake_id_adopt;
 COMMENT ON SCHEMA snowflake_id_adopt IS 'Helpers of snowflake_adopt and its kin';
@@ -3460,7 +3432,7 @@ COMMENT ON FUNCTION snowflake_id_adopt.online_swap(regclass, name, boolean) IS
 
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_adopt TO PUBLIC;
 
-REVOKE ALL ON FUNCTION snowflake_id_internal.store_key(text, bytea), snowflake_id_internal.protect_keys() FROM PUBLIC;
+REVOKE ALL ON FUNCTION snowflake_id_internal.protect_keys() FROM PUBLIC;
 
 CREATE OR REPLACE FUNCTION snowflake_id_sql.own_objects() RETURNS TABLE (class regclass, object oid)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -3580,10 +3552,10 @@ DECLARE
         '@extschema@.ulid_from_uuid(uuid)',
         '@extschema@.uuid_v7_at(timestamptz)',
         '@extschema@.ulid_at(timestamptz)',
+        '@extschema@.snowflake_key_create(text, bytea)',
         '@extschema@.snowflake_scramble(bigint, text)',
         '@extschema@.snowflake_unscramble(bigint, text)',
         '@extschema@.snowflake_key_secret(text)',
-        'snowflake_id_internal.store_key(text, bytea)',
         'snowflake_id_internal.protect_keys()',
         'snowflake_id_internal.wrap_secret(text, bytea, bytea)',
         'snowflake_id_internal.random_secret()',
@@ -3610,7 +3582,6 @@ DECLARE
         'snowflake_id_internal.as_ascii(text)',
         'snowflake_id_internal.excerpt(text)',
         'snowflake_id_internal.segment_name(bytea)',
-        '@extschema@.snowflake_key_create(text, bytea)',
         'snowflake_id_adopt.base_type(oid)',
         'snowflake_id_adopt.family(oid)',
         'snowflake_id_adopt.is_integer(oid)',

@@ -2023,6 +2023,12 @@ COMMENT ON FUNCTION ulid_to_uuid(text) IS 'A ULID''s 128 bits as a uuid';
 COMMENT ON FUNCTION ulid_from_uuid(uuid) IS 'A uuid''s 128 bits as a ULID';
 COMMENT ON FUNCTION uuid_v7_at(timestamptz) IS 'A new version 7 UUID of the given time';
 COMMENT ON FUNCTION ulid_at(timestamptz) IS 'A new ULID of the given time';
+CREATE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
+COMMENT ON FUNCTION snowflake_key_create(text, bytea) IS
+    'Makes a named key for snowflake_scramble, with a random secret unless one is given';
+REVOKE ALL ON FUNCTION snowflake_key_create(text, bytea) FROM PUBLIC;
 CREATE FUNCTION snowflake_scramble(id bigint, key text) RETURNS bigint
     LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
     AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
@@ -2039,10 +2045,6 @@ CREATE FUNCTION snowflake_key_secret(name text) RETURNS bytea
     AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
 COMMENT ON FUNCTION snowflake_key_secret(text) IS 'A key''s secret, which only the keys'' owner may read';
 REVOKE ALL ON FUNCTION snowflake_key_secret(text) FROM PUBLIC;
-CREATE FUNCTION snowflake_id_internal.store_key(name text, secret bytea) RETURNS boolean
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
-    AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
-COMMENT ON FUNCTION snowflake_id_internal.store_key(text, bytea) IS 'Stores a key; false if one of that name is there';
 CREATE FUNCTION snowflake_id_internal.protect_keys() RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
     AS 'BEGIN PERFORM snowflake_id_sql.needs_library(); END';
@@ -2235,38 +2237,6 @@ CREATE VIEW snowflake_segments AS
 COMMENT ON VIEW snowflake_segments IS 'The coordinator''s counters, and this server''s share of each';
 
 GRANT SELECT ON snowflake_nodes, snowflake_segments TO PUBLIC;
-
--- Keys for scrambled IDs
-
--- The table comes with the first key, and is not the extension's. Until then an owner can dump the
--- database and publications carry nothing of ours; afterwards DROP EXTENSION cannot lose the keys
--- without CASCADE. src/keys/ makes and writes it.
-CREATE FUNCTION snowflake_key_create(name text, secret bytea DEFAULT NULL) RETURNS void
-LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    -- This comes first, because any error below logs the statement, which may spell out the secret.
-    PERFORM snowflake_id_internal.mask_secret(secret);
-
-    IF name IS NULL OR length(name) NOT BETWEEN 1 AND 63 OR snowflake_id_internal.as_ascii(name) ~ '^ | $' THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'invalid name for a scramble key',
-            HINT = 'Give 1 to 63 characters, with no space or invisible character at either end.';
-    END IF;
-    IF length(secret) <> 32 THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'the secret of a scramble key must have 32 bytes',
-            DETAIL = format('This one has %s.', length(secret)),
-            HINT = 'Write 64 hexadecimal digits as decode(..., ''hex''), or leave it out for a random one.';
-    END IF;
-
-    IF NOT snowflake_id_internal.store_key(name, coalesce(secret, snowflake_id_internal.random_secret())) THEN
-        RAISE duplicate_object USING MESSAGE = format('scramble key %s already exists', to_json(name)),
-            HINT = 'Choose another name. A key is never replaced, since its IDs may be in use.';
-    END IF;
-END
-$$;
-COMMENT ON FUNCTION snowflake_key_create(text, bytea) IS
-    'Makes a named key for snowflake_scramble, with a random secret unless one is given';
-REVOKE ALL ON FUNCTION snowflake_key_create(text, bytea) FROM PUBLIC;
 
 -- Adoption's helpers
 --
@@ -5016,9 +4986,9 @@ GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_adopt TO PUBLIC;
 -- An update does not repeat this statement, so a new helper also needs a grant of its own.
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_internal TO PUBLIC;
 
--- Only snowflake_key_create may call this. Any other caller could mask parts of its own statements.
+-- A caller of the first could mask parts of its own statements.
 REVOKE ALL ON FUNCTION snowflake_id_internal.mask_secret(bytea) FROM PUBLIC;
-REVOKE ALL ON FUNCTION snowflake_id_internal.store_key(text, bytea), snowflake_id_internal.protect_keys() FROM PUBLIC;
+REVOKE ALL ON FUNCTION snowflake_id_internal.protect_keys() FROM PUBLIC;
 
 -- Removing what the file has made
 
@@ -5140,10 +5110,10 @@ DECLARE
         '@extschema@.ulid_from_uuid(uuid)',
         '@extschema@.uuid_v7_at(timestamptz)',
         '@extschema@.ulid_at(timestamptz)',
+        '@extschema@.snowflake_key_create(text, bytea)',
         '@extschema@.snowflake_scramble(bigint, text)',
         '@extschema@.snowflake_unscramble(bigint, text)',
         '@extschema@.snowflake_key_secret(text)',
-        'snowflake_id_internal.store_key(text, bytea)',
         'snowflake_id_internal.protect_keys()',
         'snowflake_id_internal.wrap_secret(text, bytea, bytea)',
         'snowflake_id_internal.random_secret()',
@@ -5170,7 +5140,6 @@ DECLARE
         'snowflake_id_internal.as_ascii(text)',
         'snowflake_id_internal.excerpt(text)',
         'snowflake_id_internal.segment_name(bytea)',
-        '@extschema@.snowflake_key_create(text, bytea)',
         'snowflake_id_adopt.base_type(oid)',
         'snowflake_id_adopt.family(oid)',
         'snowflake_id_adopt.is_integer(oid)',

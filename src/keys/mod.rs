@@ -30,19 +30,19 @@ pub fn check_may_read_secrets() -> Result<(), Error> {
     if is_owner { Ok(()) } else { Err(Error::NotKeysOwner) }
 }
 
-/// Stores a key, unless there is one of that name.
-pub fn create(name: &[u8], secret: &Secret) -> Result<bool, Error> {
+pub fn create(name: &[u8], secret: &Secret) -> Result<(), Error> {
+    await_turn();
     let key = set_up()?;
     let table = Table::open(pg_sys::RowExclusiveLock)?.ok_or(Error::KeysDamaged)?;
-    let is_new = table.stored(Some(name)).is_empty();
-    if is_new {
-        table.insert(name, &key.wrap(encoding::to_utf8(name), secret))?;
+    if !table.stored(Some(name)).is_empty() {
+        return Err(Error::KeyExists(Excerpt::of(name)));
     }
-    Ok(is_new)
+    table.insert(name, &key.wrap(encoding::to_utf8(name), secret))
 }
 
 /// Wraps the secrets that are stored bare, and counts them.
 pub fn protect() -> Result<usize, Error> {
+    await_turn();
     // Until the extension is updated, a standby may run a library that reads only bare secrets.
     let is_updated = catalog::function_text(SCHEMA, c"wrap_secret", &[TEXTOID, BYTEAOID, BYTEAOID]);
     let Some(table) = Table::open(pg_sys::AccessShareLock)?.filter(|_| is_updated.is_some()) else {
@@ -65,9 +65,14 @@ pub fn protect() -> Result<usize, Error> {
     Ok(bare)
 }
 
-/// Makes what is missing, and keeps other writers out until the transaction ends.
-fn set_up() -> Result<WrappingKey, Error> {
+/// Keeps other writers of keys out until the transaction ends.
+fn await_turn() {
     lock::until_commit(pg_sys::NamespaceRelationId, catalog::schema(SCHEMA));
+}
+
+/// Makes what is missing. The table comes only with the first key: until then an owner can dump the
+/// database, and publications carry nothing of ours. Afterwards `DROP EXTENSION` needs `CASCADE`.
+fn set_up() -> Result<WrappingKey, Error> {
     if wrapping_key().is_none() || catalog::relation(SCHEMA, c"keys").is_none() {
         let fresh = hex::encode(random::draw(|rng| rng.random::<[u8; 32]>()));
         let statement = include_str!("set_up.sql").replace("@wrapping_key@", &fresh);

@@ -25,7 +25,8 @@ pub fn read() -> LastValue {
     // lock of its own. So after its errors only a wait for a lock must be ended, and a relation closed,
     // which the separate owner of resources does.
     unsafe {
-        let callers = pg_sys::CurrentResourceOwner;
+        let (callers, flags) = (pg_sys::CurrentResourceOwner, pg_sys::MyXactFlags);
+        let exits_on_error = (&raw mut pg_sys::ExitOnAnyError).replace(false);
         let own = pg_sys::ResourceOwnerCreate(callers, c"lastval".as_ptr());
         pg_sys::CurrentResourceOwner = own;
         let call = || {
@@ -34,7 +35,10 @@ pub fn read() -> LastValue {
             pgrx::check_for_interrupts!();
             value.map_or(LastValue::Missing, LastValue::Is)
         };
-        let value = PgTryBuilder::new(AssertUnwindSafe(call)).catch_others(classify).execute();
+        let value = PgTryBuilder::new(AssertUnwindSafe(call))
+            .catch_others(classify)
+            .finally(|| pg_sys::ExitOnAnyError = exits_on_error)
+            .execute();
         if !matches!(value, LastValue::Is(_)) {
             pg_sys::LockErrorCleanup();
             for phase in [
@@ -47,6 +51,8 @@ pub fn read() -> LastValue {
         }
         pg_sys::CurrentResourceOwner = callers;
         pg_sys::ResourceOwnerDelete(own);
+        // A look at a temporary sequence must not keep the transaction from being prepared.
+        pg_sys::MyXactFlags = flags;
         value
     }
 }

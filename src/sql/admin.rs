@@ -7,7 +7,8 @@ use snowflake_core::{Refusal, Rule};
 use snowflake_runtime::{clock, message};
 
 use crate::error::{Error, OrRaise};
-use crate::horizon::database;
+use crate::horizon::{database, sequences};
+use crate::pg::catalog::Object;
 use crate::pg::{process, rights};
 use crate::state::{Shared, wait_events};
 use crate::{generator, keys};
@@ -52,9 +53,12 @@ fn snowflake_repair() -> SetOfIterator<'static, String> {
 #[pg_extern(volatile, parallel_unsafe)]
 fn snowflake_confirm_number() -> bool {
     let user = process::user();
-    // The install script lets the owner call this. Any other role has it from a superuser.
-    let is_mere_owner =
-        !rights::is_superuser(user) && rights::owns_extension(user, c"snowflake_id");
+    // The install script lets the owner call this, and the move from the SQL edition's file lets the
+    // horizons' owner. Any other role has it from a superuser.
+    let owner = Object::relation(sequences::instance().or_raise()).owner();
+    let owns_horizons = owner.is_some_and(|owner| rights::has_rights_of(user, owner));
+    let is_mere_owner = !rights::is_superuser(user)
+        && (rights::owns_extension(user, c"snowflake_id") || owns_horizons);
     let allowed = if is_mere_owner { Extent::Database } else { Extent::Server };
     change("confirm the number", |shared, _| {
         let reached =

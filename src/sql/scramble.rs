@@ -3,7 +3,7 @@
 use pgrx::prelude::*;
 use rand::Rng;
 use snowflake_core::Id;
-use snowflake_core::scramble::{SECRET_BYTES, ScrambleKey};
+use snowflake_core::scramble::{self, SECRET_BYTES, ScrambleKey};
 use snowflake_core::secrets;
 use snowflake_core::wrapping::{self, WrappingKey};
 
@@ -40,11 +40,17 @@ fn snowflake_key_secret(name: Text<'_>) -> Vec<u8> {
 }
 
 #[pg_extern(volatile, parallel_unsafe)]
-fn store_key<'a>(name: Text<'a>, secret: &'a [u8]) -> bool {
+fn snowflake_key_create<'a>(name: Option<Text<'a>>, secret: default!(Option<&'a [u8]>, "NULL")) {
+    // This comes first, because any error below logs the statement, which may spell out the secret.
+    secret.into_iter().for_each(mask_secret);
     if process::is_read_only() {
         Error::ReadOnly.raise_preventing("create the key");
     }
-    keys::create(name.0, wrapping::bare(secret).ok_or(Error::ScriptMismatch).or_raise()).or_raise()
+    let is_valid = |name: &Text<'_>| scramble::is_valid_name(encoding::to_utf8(name.0));
+    let name = name.filter(is_valid).ok_or(Error::BadKeyName).or_raise();
+    let secret = secret.map_or_else(random_secret, Vec::from);
+    let secret = wrapping::bare(&secret).ok_or(Error::BadSecretLength(secret.len())).or_raise();
+    keys::create(name.0, secret).or_raise();
 }
 
 #[pg_extern(volatile, parallel_unsafe)]
@@ -66,7 +72,7 @@ fn random_secret() -> Vec<u8> {
     secret
 }
 
-/// `snowflake_key_create` calls this first, so that an error does not put the secret in the log.
+/// Keeps an error from putting the secret in the log.
 #[pg_extern(volatile, parallel_unsafe)]
 fn mask_secret(secret: &[u8]) {
     statement::edit_logged_text(|text| secrets::mask_secret(text, secret));

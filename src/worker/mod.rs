@@ -9,7 +9,7 @@ use pgrx::bgworkers::{BackgroundWorkerBuilder, BgWorkerStartTime};
 use pgrx::prelude::*;
 use snowflake_core::cluster::lease::LeaseLink;
 use snowflake_core::directory::{Start, StartKind};
-use snowflake_core::horizon::{FileError, HorizonFile};
+use snowflake_core::horizon::{FileError, FileFault, HorizonFile};
 use snowflake_core::node::Doubt;
 use snowflake_core::{Node, Refusal};
 use snowflake_runtime::{
@@ -146,7 +146,10 @@ impl Worker {
 /// may pass. A damaged file is read again only on a reload: in the middle of an operator's repair
 /// it could be missing, and the server would take itself for a new one.
 fn may_read_file_now(state: &State) -> bool {
-    matches!(state.node.config(), Err(Refusal::File(FileError::Unusable(..))))
+    matches!(
+        state.node.config(),
+        Err(Refusal::File(FileError::Unusable(_, FileFault::Unreadable(_))))
+    )
 }
 
 /// Makes the node from the directory file, and brings that file up to date.

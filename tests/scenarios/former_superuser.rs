@@ -23,6 +23,9 @@ fn keys_and_ids_go_on_working() {
              TO app",
         );
 
+        let definers = "SELECT proname FROM pg_proc WHERE prosecdef AND pronamespace::regnamespace::text ~ '^(public|snowflake)'";
+        assert_eq!(session.text(definers), "", "that role could lead one to its own code");
+
         for role in ["app", "postgres", "founder"] {
             let create = format!("SELECT snowflake_key_create('{role}')");
             session.run(&format!("SET ROLE {role}; {create}"));

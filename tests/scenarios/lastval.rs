@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use snowflake_tests::{Edition, Server, Session};
+use snowflake_tests::{Coordinator, Edition, Server, Session, StoreKind};
 
 on_each_edition!(
     is_the_new_id,
@@ -158,7 +158,13 @@ fn ids_of_triggers_and_rules_and_statements_that_insert_none_change_nothing() {
 
 #[test]
 fn no_role_learns_a_value_of_a_sequence_that_it_may_not_read() {
-    let (_server, mut session) = start(Server::new(), Edition::Native);
+    let (server, mut session) = start(Server::new(), Edition::Native);
+    server.connect().run(
+        "CREATE FUNCTION draw() RETURNS void LANGUAGE sql SECURITY DEFINER
+         AS $$ SELECT nextval('marks_id_seq'); INSERT INTO posts SELECT WHERE false $$",
+    );
+    session.run("SELECT draw()");
+    session.refuses("SELECT lastval()", "42501", &["marks_id_seq"]);
     session.run("INSERT INTO marks DEFAULT VALUES; INSERT INTO posts SELECT WHERE false");
     session.refuses("SELECT lastval()", "42501", &["marks_id_seq"]);
     session.run("INSERT INTO tags DEFAULT VALUES; INSERT INTO posts SELECT WHERE false");
@@ -177,4 +183,41 @@ fn an_insert_does_not_wait_for_a_change_to_the_earlier_sequence() {
     session.run("SET statement_timeout = '30s'; INSERT INTO posts DEFAULT VALUES");
     assert_is_newest(&mut session, "posts", "beside a DROP");
     assert_eq!((session.notices(), session.text("SHOW lock_timeout")), (String::new(), "0".into()));
+}
+
+#[test]
+fn looking_at_the_earlier_value_fails_no_statement_and_no_standbys_view() {
+    let server = Server::with(&[("max_prepared_transactions", "1")]);
+    server.connect().run("SET exit_on_error = on; INSERT INTO t DEFAULT VALUES");
+    let mut session = server.connect();
+    session.run("CREATE TEMP TABLE scratch (id serial); INSERT INTO scratch DEFAULT VALUES");
+    session.run("BEGIN; INSERT INTO t DEFAULT VALUES; PREPARE TRANSACTION 'order'");
+    session.run("COMMIT PREPARED 'order'");
+    assert_is_newest(&mut session, "t", "in a prepared transaction");
+
+    let standby = server.standby();
+    standby.connect().run("TABLE pg_sequences");
+    standby.dump(&["postgres"]);
+    standby.promote();
+    let mut session = standby.connect();
+    session.insert(1);
+    assert_is_newest(&mut session, "t", "after a promotion");
+}
+
+#[test]
+fn is_a_segments_value_too() {
+    let coordinator = Coordinator::start(StoreKind::Redis);
+    let server = Server::new().with_coordinator(&coordinator.address()).ready();
+    let mut session = server.connect();
+    session.run(
+        "SELECT snowflake_segment_create('invoices', start => 500); CREATE TABLE tags (id serial)",
+    );
+    session.run("CREATE TABLE invoices (id bigint DEFAULT snowflake_segment_next('invoices'))");
+    session.run(
+        "INSERT INTO tags DEFAULT VALUES; INSERT INTO invoices SELECT FROM generate_series(1, 3)",
+    );
+    assert_eq!(
+        session.text("SELECT lastval(), last_value FROM snowflake_id_internal.last_inserted"),
+        "502|0"
+    );
 }

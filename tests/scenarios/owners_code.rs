@@ -157,3 +157,26 @@ fn dumps_keep_the_grants_and_revocations_from_before_that_move() {
     assert_eq!(restored.text(rights), server.connect().text(rights));
     assert!(restored.text(rights).starts_with("f|t"));
 }
+
+#[test]
+fn that_move_gives_no_role_a_right_over_the_server() {
+    let server = with_file();
+    server.connect_as("app").run("GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO shop");
+    server.connect().run(MOVE);
+    server.connect().next_id();
+    for call in [
+        "cluster_release(3, 5, true)",
+        "cluster_init(true)",
+        "segment_drop('a')",
+        "confirm_number()",
+    ] {
+        server.connect_as("shop").refuses(
+            &format!("SELECT snowflake_{call}"),
+            "42501",
+            &["for function"],
+        );
+    }
+    let mut copy = server.base_backup();
+    copy.start();
+    copy.connect_as("app").refuses("SELECT snowflake_confirm_number()", "42501", &["whole server"]);
+}

@@ -7,8 +7,10 @@ use std::process::Command;
 
 use snowflake_tests::{Coordinator, Server, Service, StoreKind};
 
-/// Ways to put something unreadable at a path, each with the words of its error.
-const FAULTS: [(fn(&Path), &str); 5] = [
+/// A way to put something unreadable at a path, with the words of its error.
+type Fault = (fn(&Path), &'static str);
+
+const FAULTS: [Fault; 5] = [
     (
         |path| File::create(path).unwrap().set_permissions(Permissions::from_mode(0o000)).unwrap(),
         "Permission denied",
@@ -38,8 +40,12 @@ fn the_server_names_it_and_goes_on_once_it_is_back() {
         fault(&path);
         server.start();
         let mut session = server.connect();
-        session.refuses_id("58000", &[name, words]);
+        let may_pass = ["Permission denied", "No such file"].contains(&words);
+        session.refuses_id(if may_pass { "58000" } else { "XX001" }, &[name, words]);
         fs::rename(&aside, &path).unwrap();
+        if !may_pass {
+            server.reload();
+        }
         session.wait_for_status("can_issue, number_in_doubt", "t|f");
         assert!(std::mem::replace(&mut last, session.next_id()) < last);
     }

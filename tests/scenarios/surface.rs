@@ -13,14 +13,20 @@ pub const RELEASES: [(&str, &str); 3] = [
     ("0.2.0", include_str!("../surface-0.2.0.txt")),
 ];
 
-/// The one released line that was a fault, and the line that corrects it. The setting hid statements
-/// from the log, and made the function fail once its owner was no superuser.
-const KEY_CREATE_CORRECTION: (&str, &str) = (
-    "function snowflake_key_create(text,bytea): volatile, parallel unsafe, called on null, \
-     security definer, set search_path=pg_catalog, pg_temp, set log_min_error_statement=panic",
-    "function snowflake_key_create(text,bytea): volatile, parallel unsafe, called on null, \
-     security definer, set search_path=pg_catalog, pg_temp",
-);
+/// The released lines that were faults, and the lines that correct them. The setting hid statements from
+/// the log. And as PL/pgSQL with its owner's rights, the function could be made to run another role's code.
+const KEY_CREATE_CORRECTIONS: [(&str, &str); 3] = [
+    (", set log_min_error_statement=panic", ""),
+    (
+        "snowflake_key_create(text,bytea): volatile, parallel unsafe, called on null, security definer, \
+         set search_path=pg_catalog, pg_temp",
+        "snowflake_key_create(text,bytea): volatile, parallel unsafe, called on null, security invoker",
+    ),
+    (
+        "snowflake_key_create(text,bytea): language plpgsql",
+        "snowflake_key_create(text,bytea): language c, symbol snowflake_key_create_wrapper",
+    ),
+];
 
 /// A database's owner may now create the extension, which takes nothing from a superuser.
 const TRUST: (&str, &str) = ("superuser t, trusted f", "superuser t, trusted t");
@@ -74,9 +80,11 @@ fn is_the_committed_one() {
 #[test]
 fn keeps_all_that_was_released() {
     let present = surface(&mut Server::with(&[]).connect());
-    let (faulty, corrected) = KEY_CREATE_CORRECTION;
     for (version, released) in RELEASES {
-        let expected = released.replace(faulty, corrected).replace(TRUST.0, TRUST.1);
+        let expected = KEY_CREATE_CORRECTIONS
+            .iter()
+            .chain([&TRUST])
+            .fold(released.to_owned(), |text, (old, new)| text.replace(old, new));
         let expected = with_helpers_moved(&expected, &present);
         let lost = only_in(&expected, &present, "- ");
         assert!(lost.is_empty(), "version {version} had:\n{lost}");

@@ -16,7 +16,7 @@ fn assert_updates_match_a_fresh_installation(setup: &str) {
     let mut session = server.create_database("fresh");
     session.run(&format!("{setup}; CREATE EXTENSION snowflake_id SCHEMA ids"));
     let fresh = objects(&mut session);
-    assert!(fresh.contains("RAISE duplicate_object"), "the bodies are not compared");
+    assert!(fresh.contains("RAISE undefined_column"), "the bodies are not compared");
 
     for (number, (version, _)) in RELEASES.into_iter().enumerate() {
         let mut session = server.create_database(&format!("release_{number}"));

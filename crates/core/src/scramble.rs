@@ -5,11 +5,18 @@ use aes::Aes256;
 use fpe::ff1::{FF1, NumeralString, Operations};
 
 use crate::id::Id;
+use crate::pasted;
 
 /// The length of a key's secret, which is an AES-256 key.
 pub const SECRET_BYTES: usize = 32;
 const RADIX: u32 = 2;
 const ID_BITS: usize = 63;
+
+/// Whether a name in UTF-8 has 1 to 63 characters, and nothing at its ends that cannot be seen.
+pub fn is_valid_name(name: &[u8]) -> bool {
+    str::from_utf8(name)
+        .is_ok_and(|name| (1..=63).contains(&name.chars().count()) && pasted::trim(name) == name)
+}
 
 /// One named key, with its cipher set up. Keep it between calls, since that takes time.
 pub struct ScrambleKey {

@@ -5,6 +5,7 @@ DECLARE
     callers_path CONSTANT text := pg_catalog.current_setting('search_path');
     members oid[];
     additions text;
+    statement text;
 BEGIN
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
     LOCK TABLE @extschema@.snowflake_status, @extschema@.snowflake_backends, @extschema@.snowflake_nodes,
@@ -27,6 +28,16 @@ BEGIN
             MESSAGE = 'cannot move to the native edition: the objects of snowflake_id have been added to',
             DETAIL = additions, HINT = 'Drop or revoke these, and move again.';
     END IF;
+
+    -- These will reach the whole server or cluster, which an ordinary owner had no right to grant.
+    FOR statement IN
+        SELECT DISTINCT format('REVOKE ALL ON FUNCTION %s FROM %s CASCADE', pg_proc.oid::regprocedure, grantee::regrole)
+        FROM pg_proc JOIN pg_roles ON pg_roles.oid = proowner AND NOT rolsuper, aclexplode(proacl)
+        WHERE pg_proc.oid = ANY (members) AND grantee NOT IN (0, proowner)
+          AND proname ~ '^(snowflake_(cluster_.*|segment_(create|alter|drop)|confirm_number)|mask_secret)$'
+    LOOP
+        EXECUTE statement;
+    END LOOP;
     PERFORM set_config('search_path', callers_path, true);
 END
 $$;

@@ -171,24 +171,30 @@ pub fn refusal(refusal: &Refusal) -> Message {
 }
 
 fn describe_file(error: FileError) -> Message {
-    const PUT_BACK: &str = "Put the real file in its place. If that is lost, see \"Formats\" in the manual before you remove this one.";
     let fault = match error {
         FileError::Unusable(file, fault) => {
             let name = state_file::name(file);
-            let (cause, remedy) = match fault {
-                FileFault::Unreadable(errno) => {
-                    (os_error(errno).to_string(), "Repair the file's permissions or its disk.")
+            let put_back = "Put the real file in its place, and reload the configuration. If it is lost, see \"A file that cannot be read\" in the manual.";
+            let (code, cause, hint) = match fault {
+                FileFault::Unreadable(errno) => (
+                    Code::MayPass,
+                    os_error(errno).to_string(),
+                    "Repair the file's permissions or its disk. IDs resume by themselves.",
+                ),
+                FileFault::NotRegular => {
+                    (Code::DataCorrupted, "it is not a regular file".into(), put_back)
                 }
-                FileFault::NotRegular => ("it is not a regular file".into(), PUT_BACK),
-                FileFault::TooLong => {
-                    (format!("it is longer than {} bytes", state_file::MAX_BYTES), PUT_BACK)
-                }
+                FileFault::TooLong => (
+                    Code::DataCorrupted,
+                    format!("it is longer than {} bytes", state_file::MAX_BYTES),
+                    put_back,
+                ),
             };
             return Message::new(
-                Code::MayPass,
+                code,
                 format!("the {} file could not be read", name.trim_start_matches("snowflake_id.")),
                 format!("Reading \"{name}\" in the data directory failed: {cause}."),
-                format!("{remedy} IDs resume by themselves."),
+                hint,
             );
         }
         FileError::NewerVersion(version) => {
