@@ -160,6 +160,7 @@ ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_internal.backends();
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_internal.nodes();
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_internal.segments();
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_internal.layout_above(bigint);
+ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_internal.read_from(regclass, text);
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_internal.code_points(text);
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_internal.as_ascii(text);
 ALTER EXTENSION snowflake_id ADD FUNCTION snowflake_id_internal.excerpt(text);

@@ -30,7 +30,7 @@ BEGIN
     RETURN (
         SELECT string_agg(CASE WHEN code BETWEEN 32 AND 126 THEN chr(code)
                                WHEN hex COLLATE "C" ~ format('^(%s|%s)$', white_space, formats) THEN ' '
-                               WHEN hex COLLATE "C" ~ '^(201[0-5]|2212)$' THEN '-'
+                               WHEN hex COLLATE "C" ~ '^(201[0-5]|2212|FE58|FE63|FF0D)$' THEN '-'
                                ELSE format('<U+%s>', hex) END, '' ORDER BY place)
         FROM snowflake_id_internal.code_points(pasted) WITH ORDINALITY AS characters (code, place),
              upper(lpad(to_hex(code), greatest(length(to_hex(code)), 4), '0')) AS hex);

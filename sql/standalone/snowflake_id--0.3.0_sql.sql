@@ -410,7 +410,7 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.parse_duration(text) IS 'A duration in milliseconds, else NULL';
 
-CREATE FUNCTION snowflake_id_sql.read_layout(given text, OUT layout snowflake_id_sql.layout, OUT problem text)
+CREATE FUNCTION snowflake_id_sql.read_layout(given text, OUT packed bigint[], OUT problem text)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET standard_conforming_strings = on AS $$
 DECLARE
@@ -495,17 +495,17 @@ BEGIN
     END LOOP;
 
     IF shape IS NULL THEN
-        base := (snowflake_id_sql.read_layout(coalesce(preset, presets ->> 'default'))).layout;
+        base := snowflake_id_sql.parse_layout(coalesce(preset, presets ->> 'default'));
         shape := base.shape & ((1::bigint << 40) - 1);
     END IF;
-    layout := snowflake_id_sql.unpack(shape | (coalesce(tick_millis::bigint, base.tick_millis, 1) << 40),
-                                      coalesce(epoch_millis::bigint, base.epoch_millis, 1577836800000));
-    IF layout IS NULL THEN
+    packed := ARRAY[shape | (coalesce(tick_millis::bigint, base.tick_millis, 1) << 40),
+                    coalesce(epoch_millis::bigint, base.epoch_millis, 1577836800000)];
+    IF snowflake_id_sql.unpack(packed[1], packed[2]) IS NULL THEN
         problem := 'The widths may add up to 64 bits, and the time field needs at least one besides the sign.';
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_sql.read_layout(text) IS 'The layout that a text names, or what is wrong with it';
+COMMENT ON FUNCTION snowflake_id_sql.read_layout(text) IS 'The shape and epoch that a text names, or what is wrong with it';
 
 CREATE FUNCTION snowflake_id_sql.parse_layout(given text) RETURNS snowflake_id_sql.layout
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -517,7 +517,7 @@ BEGIN
             HINT = 'Write fields from high to low, as in "time:41 machine:10 sequence:12 epoch=2026-06-01", or '
                 'begin with a preset: default, js53, twitter, discord, instagram, sonyflake, mastodon, tsid, pgedge, snowid.';
     END IF;
-    RETURN parsed.layout;
+    RETURN snowflake_id_sql.unpack(parsed.packed[1], parsed.packed[2]);
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.parse_layout(text) IS 'The layout that a text names';
@@ -737,12 +737,28 @@ CREATE FUNCTION snowflake_id_sql.refuse_clock(behind text, wait_millis numeric) 
 LANGUAGE sql VOLATILE AS $$ SELECT snowflake_id_sql.refuse(snowflake_id_sql.clock_refusal(behind, wait_millis)) $$;
 COMMENT ON FUNCTION snowflake_id_sql.refuse_clock(text, numeric) IS 'Raises that refusal';
 
+DO $$
+BEGIN
+    IF pg_catalog.to_regtype('snowflake_id_sql.assessment') IS NULL THEN
+        CREATE TYPE snowflake_id_sql.assessment AS (
+            refusal snowflake_id_sql.refusal, node bigint, is_damaged boolean, place integer,
+            floor bigint, own bigint, bound bigint, wait_millis numeric);
+    END IF;
+END
+$$;
+
 -- It changes nothing and raises nothing, so that snowflake_status can ask too.
-CREATE FUNCTION snowflake_id_sql.assess(
-    settings jsonb, layout snowflake_id_sql.layout, OUT refusal snowflake_id_sql.refusal, OUT node bigint,
-    OUT is_damaged boolean, OUT place integer, OUT floor bigint, OUT own bigint, OUT bound bigint, OUT wait_millis numeric
-) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION snowflake_id_sql.assess(settings jsonb, layout snowflake_id_sql.layout)
+RETURNS snowflake_id_sql.assessment LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    refused snowflake_id_sql.assessment;
+    node bigint;
+    is_damaged boolean;
+    place integer;
+    floor bigint;
+    own bigint;
+    bound bigint;
+    wait_millis numeric;
     stored CONSTANT snowflake_id_sql.layout := snowflake_id_sql.stored_layout();
     horizons CONSTANT bigint[] := snowflake_id_sql.horizons();
     last CONSTANT bigint := snowflake_id_sql.sealed_last();
@@ -750,29 +766,29 @@ DECLARE
     sequence_bits bigint;
     highest bigint;
 BEGIN
-    refusal := snowflake_id_sql.number_refusal(settings, layout);
-    IF refusal.code IS NOT NULL THEN
-        RETURN;
+    refused.refusal := snowflake_id_sql.number_refusal(settings, layout);
+    IF (refused.refusal).code IS NOT NULL THEN
+        RETURN refused;
     ELSIF stored.shape <> layout.shape OR stored.epoch_millis <> layout.epoch_millis THEN
-        refusal := ROW('object_not_in_prerequisite_state', 'this database has issued IDs under another layout',
+        refused.refusal := ROW('object_not_in_prerequisite_state', 'this database has issued IDs under another layout',
             format('The database''s layout is "%s", and the configured one is "%s".',
                    snowflake_id_sql.layout_text(stored), snowflake_id_sql.layout_text(layout)),
-            'Give the database''s layout to snowflake_configure, or call snowflake_accept_layout().');
+            'Give the database''s layout to snowflake_configure, or call snowflake_accept_layout().')::snowflake_id_sql.refusal;
     ELSIF settings ->> 'on_copy' = 'refuse' AND snowflake_id_internal.number_in_doubt() THEN
-        refusal := ROW('object_not_in_prerequisite_state', 'the node number may be in use by another server or database',
+        refused.refusal := ROW('object_not_in_prerequisite_state', 'the node number may be in use by another server or database',
             'The number was not configured in this database, which may be a copy.',
-            'Call snowflake_configure with an unused machine, or snowflake_confirm_number() if nothing else uses this one.');
+            'Call snowflake_configure with an unused machine, or snowflake_confirm_number() if nothing else uses this one.')::snowflake_id_sql.refusal;
     ELSIF clock < layout.epoch_millis * 1000 THEN
-        refusal := ROW('object_not_in_prerequisite_state', 'the layout''s epoch is in the future',
+        refused.refusal := ROW('object_not_in_prerequisite_state', 'the layout''s epoch is in the future',
             format('The epoch is %s.', snowflake_id_sql.start_of(0, layout)),
-            'Correct the clock, or give snowflake_configure a layout with an earlier epoch.');
+            'Correct the clock, or give snowflake_configure a layout with an earlier epoch.')::snowflake_id_sql.refusal;
     ELSIF greatest(snowflake_id_sql.tick_at(clock, layout) - 1, last >> layout.time_shift) >= layout.last_tick THEN
-        refusal := ROW('sequence_generator_limit_exceeded', 'the layout''s time is used up',
+        refused.refusal := ROW('sequence_generator_limit_exceeded', 'the layout''s time is used up',
             format('The layout has no IDs from %s on.', snowflake_id_sql.start_of(layout.last_tick + 1, layout)),
-            'Correct the clock if it is wrong. Otherwise choose a layout that lasts longer.');
+            'Correct the clock if it is wrong. Otherwise choose a layout that lasts longer.')::snowflake_id_sql.refusal;
     END IF;
-    IF refusal.code IS NOT NULL THEN
-        RETURN;
+    IF (refused.refusal).code IS NOT NULL THEN
+        RETURN refused;
     END IF;
     node := ((settings ->> 'region')::bigint << layout.region_shift) | ((settings ->> 'machine')::bigint << layout.machine_shift);
 
@@ -787,10 +803,10 @@ BEGIN
         OR stored IS NULL AND pg_sequence_last_value('snowflake_id_internal.layout_shape') IS NOT NULL;
     IF is_damaged THEN
         IF NOT snowflake_id_sql.can_pass(highest, layout, settings) THEN
-            refusal := ROW('data_corrupted', 'the sequences of snowflake_id were changed',
+            refused.refusal := ROW('data_corrupted', 'the sequences of snowflake_id were changed',
                 format('New IDs would not lie above %s.', highest),
-                'Set the sequences in snowflake_id_internal back, and call snowflake_repair().');
-            RETURN;
+                'Set the sequences in snowflake_id_internal back, and call snowflake_repair().')::snowflake_id_sql.refusal;
+            RETURN refused;
         END IF;
         -- A damaged value may once have been any number's horizon, so the highest binds all.
         floor := highest;
@@ -807,9 +823,9 @@ BEGIN
     bound := greatest(floor, -1,
         CASE WHEN last IS NULL OR own IS DISTINCT FROM pg_sequence_last_value('snowflake_id_sql.permit') THEN own END);
     IF NOT snowflake_id_sql.can_pass(bound, layout, settings) THEN
-        refusal := snowflake_id_sql.clock_refusal('the horizon of IDs that may have been issued',
+        refused.refusal := snowflake_id_sql.clock_refusal('the horizon of IDs that may have been issued',
             snowflake_id_sql.wait_for(bound >> layout.time_shift, layout, settings));
-        RETURN;
+        RETURN refused;
     END IF;
     wait_millis := snowflake_id_sql.wait_for((bound >> layout.time_shift) + 1, layout, settings);
 
@@ -817,6 +833,7 @@ BEGIN
     bound := greatest(bound, last, CASE WHEN last IS NULL AND (own IS NULL OR is_damaged) THEN
         least(snowflake_id_sql.tick_at(clock + (settings ->> 'max_clock_lead')::bigint * 1000, layout),
               layout.last_tick) << layout.time_shift END);
+    RETURN ROW(NULL, node, is_damaged, place, floor, own, bound, wait_millis)::snowflake_id_sql.assessment;
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.assess(jsonb, snowflake_id_sql.layout) IS
@@ -1952,6 +1969,18 @@ RETURNS TABLE (lease_state text, lease_until timestamptz, lease_error text)
 LANGUAGE sql VOLATILE STRICT PARALLEL RESTRICTED ROWS 1 AS $$
     SELECT NULL::pg_catalog.text, NULL::pg_catalog.timestamptz, NULL::pg_catalog.text
 $$;
+
+-- What adoption needs from this edition, which cannot change its role
+
+CREATE FUNCTION snowflake_id_internal.read_from(relation regclass, query text) RETURNS text
+LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    answer text;
+BEGIN
+    EXECUTE query INTO answer;
+    RETURN answer;
+END
+$$;
 COMMENT ON FUNCTION snowflake_next() IS 'A new ID';
 COMMENT ON FUNCTION snowflake_next_batch(bigint) IS 'n new IDs, in rising order';
 COMMENT ON FUNCTION snowflake_last() IS 'The last ID that this session took';
@@ -2141,6 +2170,9 @@ CREATE FUNCTION snowflake_id_internal.segments() RETURNS TABLE (
 COMMENT ON FUNCTION snowflake_id_internal.segments() IS 'The rows behind snowflake_segments';
 COMMENT ON FUNCTION snowflake_id_internal.layout_above(bigint) IS
     'A layout like this database''s whose new IDs lie above the given one';
+COMMENT ON FUNCTION snowflake_id_internal.read_from(regclass, text) IS
+    'The one text that a query of a relation gives. The library runs a superuser''s as the relation''s owner';
+GRANT EXECUTE ON FUNCTION snowflake_id_internal.read_from(regclass, text) TO PUBLIC;
 
 -- Text as people paste it. This follows crates/core/src/pasted.rs.
 
@@ -2174,7 +2206,7 @@ BEGIN
     RETURN (
         SELECT string_agg(CASE WHEN code BETWEEN 32 AND 126 THEN chr(code)
                                WHEN hex COLLATE "C" ~ format('^(%s|%s)$', white_space, formats) THEN ' '
-                               WHEN hex COLLATE "C" ~ '^(201[0-5]|2212)$' THEN '-'
+                               WHEN hex COLLATE "C" ~ '^(201[0-5]|2212|FE58|FE63|FF0D)$' THEN '-'
                                ELSE format('<U+%s>', hex) END, '' ORDER BY place)
         FROM snowflake_id_internal.code_points(pasted) WITH ORDINALITY AS characters (code, place),
              upper(lpad(to_hex(code), greatest(length(to_hex(code)), 4), '0')) AS hex);
@@ -2353,7 +2385,7 @@ BEGIN
         PERFORM snowflake_id_adopt.take_locks(ARRAY[relation]);
         EXECUTE lifting;
     END IF;
-    EXECUTE format('SELECT max(%I) FROM %s', column_name, relation) INTO highest;
+    highest := snowflake_id_internal.read_from(relation, format('SELECT max(%I)::bigint::text FROM %s', column_name, relation))::bigint;
     RAISE no_data_found;
 EXCEPTION WHEN no_data_found THEN
     RETURN highest;
@@ -3818,6 +3850,9 @@ BEGIN
         stand_in := (SELECT format('pg_temp.%I', relname) FROM pg_class WHERE oid = relation);
         creations := creations || format('CREATE TABLE %s (%s)', stand_in,
             coalesce(shapes ->> relation::oid::text, snowflake_id_adopt.column_list(relation)));
+        -- PostgreSQL works an index's expressions out as its table's owner, who must not be a superuser here.
+        creations := creations || ARRAY(SELECT format('ALTER TABLE %s OWNER TO %s', stand_in, relowner::regrole)
+                                        FROM pg_class, pg_roles WHERE pg_class.oid = relation AND rolname = current_user AND rolsuper);
         statement := regexp_replace(
             statement, snowflake_id_adopt.name_pattern(relation), replace(stand_in, '\', '\\'), 'g');
     END LOOP;
@@ -4248,6 +4283,9 @@ RETURNS TABLE (kind text, region integer, machine integer, ids bigint, first_at 
 LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     audited pg_attribute;
+    groups jsonb;
+    first_id CONSTANT bigint := @extschema@.snowflake_floor(@extschema@.snowflake_time(0::bigint) + interval '24 hours');
+    last_id CONSTANT bigint := @extschema@.snowflake_ceil('infinity'::timestamptz);
     -- Grouping by these bits saves decoding every row. The IDs of the first tick have all the fields.
     node_bits CONSTANT bigint := (
         SELECT coalesce(bit_or(single), 0) FROM generate_series(0, 62) AS place, int8shl(1, place) AS single
@@ -4265,25 +4303,24 @@ BEGIN
     END IF;
     -- The present is read after the scan's snapshot is taken, so that no fresh row counts as future. The
     -- server's own IDs may run ahead of its clock.
-    FOR kind, region, machine, ids, first_at, last_at IN EXECUTE format($query$
+    groups := snowflake_id_internal.read_from(relation, format($query$
         WITH classified AS (
-            SELECT id, CASE WHEN id < 0 THEN 'negative' WHEN id < $1 THEN 'small'
+            SELECT id, CASE WHEN id < 0 THEN 'negative' WHEN id < %3$s THEN 'small'
                 WHEN id > (SELECT greatest(@extschema@.snowflake_ceil(clock_timestamp()), last_id)
                            FROM @extschema@.snowflake_status) THEN 'future' ELSE 'id' END AS kind
-            FROM (SELECT %I::bigint AS id FROM %s) AS source WHERE id IS NOT NULL OFFSET 0
+            FROM (SELECT %1$I::bigint AS id FROM %2$s) AS source WHERE id IS NOT NULL OFFSET 0
         )
-        SELECT kind, CASE kind WHEN 'id' THEN @extschema@.snowflake_region(min(id)) END,
-               CASE kind WHEN 'id' THEN @extschema@.snowflake_machine(min(id)) END, count(*),
-               CASE WHEN min(id) BETWEEN $1 AND $2 THEN @extschema@.snowflake_time(min(id)) END,
-               CASE WHEN max(id) BETWEEN $1 AND $2 THEN @extschema@.snowflake_time(max(id)) END
-        FROM classified GROUP BY kind, CASE kind WHEN 'id' THEN id & $3 END
-        ORDER BY array_position('{id, small, negative, future}', kind), 2, 3
-    $query$, audited.attname, relation)
-    USING @extschema@.snowflake_floor(@extschema@.snowflake_time(0::bigint) + interval '24 hours'),
-          @extschema@.snowflake_ceil('infinity'::timestamptz), node_bits
-    LOOP
-        RETURN NEXT;
-    END LOOP;
+        SELECT jsonb_agg(groups)::text FROM (
+            SELECT kind, count(*) AS ids, min(id) AS lowest, max(id) AS highest
+            FROM classified GROUP BY kind, CASE kind WHEN 'id' THEN id & %4$s END) AS groups
+    $query$, audited.attname, relation, first_id, node_bits))::jsonb;
+    RETURN QUERY
+    SELECT g.kind, CASE g.kind WHEN 'id' THEN @extschema@.snowflake_region(lowest) END,
+           CASE g.kind WHEN 'id' THEN @extschema@.snowflake_machine(lowest) END, g.ids,
+           CASE WHEN lowest BETWEEN first_id AND last_id THEN @extschema@.snowflake_time(lowest) END,
+           CASE WHEN highest BETWEEN first_id AND last_id THEN @extschema@.snowflake_time(highest) END
+    FROM jsonb_to_recordset(groups) AS g (kind text, ids bigint, lowest bigint, highest bigint)
+    ORDER BY array_position('{id, small, negative, future}', g.kind), 2, 3;
 END
 $$;
 COMMENT ON FUNCTION snowflake_audit(regclass, text) IS
@@ -5136,6 +5173,7 @@ DECLARE
         'snowflake_id_internal.nodes()',
         'snowflake_id_internal.segments()',
         'snowflake_id_internal.layout_above(bigint)',
+        'snowflake_id_internal.read_from(regclass, text)',
         'snowflake_id_internal.code_points(text)',
         'snowflake_id_internal.as_ascii(text)',
         'snowflake_id_internal.excerpt(text)',
@@ -5291,7 +5329,7 @@ BEGIN
           AND relname ~ '^(gate|counter|window_(last|open)|permit|seal|noted_(counter|id))$'
     UNION ALL
     SELECT tableoid::regclass, oid FROM pg_type
-    WHERE typnamespace = 'snowflake_id_sql'::regnamespace AND typname IN ('layout', 'refusal')
+    WHERE typnamespace = 'snowflake_id_sql'::regnamespace AND typname IN ('layout', 'refusal', 'assessment')
     UNION ALL
     SELECT tableoid::regclass, oid FROM pg_namespace
     WHERE nspname IN ('snowflake_id_internal', 'snowflake_id_sql', 'snowflake_id_adopt');
@@ -5316,10 +5354,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET standard_conformin
     FROM own JOIN pg_depend ON (refclassid, refobjid) = (class, object)
     WHERE (classid, objid) NOT IN (TABLE own) AND classid <> 'pg_default_acl'::regclass
     UNION
-    -- PostgreSQL does not record what a function's text calls. A name in another schema is not ours.
-    SELECT pg_describe_object(tableoid, oid, 0)
-    FROM pg_proc, names,
-         regexp_replace(prosrc, format('(?<![\w"])"?%s"?\s*\.\s*', snowflake_id_adopt.regex_literal(btrim('@extschema@', '"'))),
+    -- PostgreSQL does not record what a function's text calls. A name in a comment or in another schema
+    -- is not ours, but one in a string may be executed.
+    SELECT pg_describe_object(tableoid, oid, 0) || ', whose text names one of ours'
+    FROM pg_proc, names, regexp_replace(prosrc, '(''[^'']*'')|--[^\n]*|/\*([^*]|\*(?!/))*\*/', '\1', 'g') AS code,
+         regexp_replace(code, format('(?<![\w"])"?%s"?\s*\.\s*', snowflake_id_adopt.regex_literal(btrim('@extschema@', '"'))),
                         '', 'gi') AS body
     WHERE prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal')) AND (tableoid, oid) NOT IN (TABLE own)
       AND body ~* format('(?<![\w."])"?((%s)"?\s*\(|%s\M)', functions, views)

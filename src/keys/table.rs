@@ -10,6 +10,7 @@ use pgrx::{PgRelation, heap_getattr};
 
 use crate::error::Error;
 use crate::horizon::schema;
+use crate::pg::memory;
 
 const NAME_COLUMN: i16 = 1;
 const SECRET_COLUMN: NonZeroUsize = NonZeroUsize::new(2).unwrap();
@@ -59,7 +60,13 @@ impl Table {
             if let Some(name) = name {
                 let (strategy, equal) =
                     (pg_sys::BTEqualStrategyNumber as _, pg_sys::F_TEXTEQ.into());
-                pg_sys::ScanKeyInit(&mut condition, NAME_COLUMN, strategy, equal, datum(name));
+                pg_sys::ScanKeyInit(
+                    &mut condition,
+                    NAME_COLUMN,
+                    strategy,
+                    equal,
+                    memory::text(name),
+                );
             }
             let scan = pg_sys::systable_beginscan(
                 self.relation.as_ptr(),
@@ -88,7 +95,7 @@ impl Table {
         // SAFETY: the table is a heap of these two columns. Its only index has no expression, which
         // this way of inserting could not work out.
         unsafe {
-            let (mut values, mut nulls) = ([datum(name), datum(stored)], [false; 2]);
+            let (mut values, mut nulls) = ([memory::text(name), memory::text(stored)], [false; 2]);
             let row =
                 pg_sys::heap_form_tuple(columns.as_ptr(), values.as_mut_ptr(), nulls.as_mut_ptr());
             pg_sys::CatalogTupleInsert(self.relation.as_ptr(), row);
@@ -96,10 +103,4 @@ impl Table {
         }
         Ok(())
     }
-}
-
-/// A `text` and a `bytea` are stored alike.
-fn datum(bytes: &[u8]) -> pg_sys::Datum {
-    // SAFETY: exactly the slice's bytes are copied.
-    unsafe { pg_sys::cstring_to_text_with_len(bytes.as_ptr().cast(), bytes.len() as _) }.into()
 }

@@ -23,3 +23,10 @@ pub fn result<const SIZE: usize>(bytes: [u8; SIZE]) -> pg_sys::Datum {
         memory.into()
     }
 }
+
+/// A new `text` or `bytea`, which are stored alike.
+#[inline]
+pub fn text(bytes: &[u8]) -> pg_sys::Datum {
+    // SAFETY: exactly the slice's bytes are copied.
+    unsafe { pg_sys::cstring_to_text_with_len(bytes.as_ptr().cast(), bytes.len() as _) }.into()
+}

@@ -16,7 +16,8 @@ const WRITES_ALL_DATA: Oid = Oid::from_u32(6182);
 /// The role that `initdb` made, which is a superuser for good.
 pub const FIRST_SUPERUSER: Oid = Oid::from_u32(10);
 
-/// Runs `work` with a role's rights, as an operation in which no code can change the role again.
+/// Runs `work` with a role's rights, as an operation in which no code can change the role again. The
+/// role sees all the rows of its own tables.
 pub fn as_role<T>(role: Oid, work: impl FnOnce() -> T) -> T {
     struct Caller(Oid, i32);
     impl Drop for Caller {
@@ -25,8 +26,9 @@ pub fn as_role<T>(role: Oid, work: impl FnOnce() -> T) -> T {
             unsafe { pg_sys::SetUserIdAndSecContext(self.0, self.1) };
         }
     }
-    const RESTRICTED: u32 =
-        pg_sys::SECURITY_LOCAL_USERID_CHANGE | pg_sys::SECURITY_RESTRICTED_OPERATION;
+    const RESTRICTED: u32 = pg_sys::SECURITY_LOCAL_USERID_CHANGE
+        | pg_sys::SECURITY_RESTRICTED_OPERATION
+        | pg_sys::SECURITY_NOFORCE_RLS;
     let (mut user, mut context) = (pg_sys::InvalidOid, 0);
     // SAFETY: both only move variables of this process.
     unsafe {

@@ -53,12 +53,21 @@ impl_sql_translatable!(Ascii<26>, "text");
 unsafe impl<const WIDTH: usize> BoxRet for Ascii<WIDTH> {
     #[inline]
     unsafe fn box_into<'call>(self, call: &mut FcInfo<'call>) -> Datum<'call> {
-        // SAFETY: exactly the array's bytes are copied.
-        unsafe {
-            call.return_raw_datum(
-                pg_sys::cstring_to_text_with_len(self.0.as_ptr().cast(), WIDTH as _).into(),
-            )
-        }
+        // SAFETY: as above.
+        unsafe { call.return_raw_datum(memory::text(&self.0)) }
+    }
+}
+
+/// A `text` result in the database's encoding.
+pub struct NewText(pub Vec<u8>);
+
+impl_sql_translatable!(NewText, "text");
+
+// SAFETY: the datum is a new `text`.
+unsafe impl BoxRet for NewText {
+    unsafe fn box_into<'call>(self, call: &mut FcInfo<'call>) -> Datum<'call> {
+        // SAFETY: as above.
+        unsafe { call.return_raw_datum(memory::text(&self.0)) }
     }
 }
 

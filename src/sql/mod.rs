@@ -2,6 +2,7 @@
 //! declarations match.
 
 mod admin;
+mod adopt;
 mod backfill;
 mod between;
 mod bounds;

@@ -61,3 +61,11 @@ fn its_update_replaces_no_function_of_the_user_and_comes_before_the_move() {
     );
     assert!(owner.next_id() > last);
 }
+
+#[test]
+fn a_superusers_update_leaves_all_to_the_owner() {
+    let (server, mut owner) = start();
+    assert_eq!(server.connect().text(&format!("{SQL_FILE} SELECT current_user")), "postgres");
+    owner.run(SQL_FILE);
+    owner.run("SELECT snowflake_uninstall()");
+}

@@ -180,3 +180,31 @@ fn that_move_gives_no_role_a_right_over_the_server() {
     copy.start();
     copy.connect_as("app").refuses("SELECT snowflake_confirm_number()", "42501", &["whole server"]);
 }
+
+#[test]
+fn nor_do_the_expressions_of_a_table_that_is_only_read() {
+    let server = Server::new().ready_for_owner(Edition::Native);
+    server.connect_as("app").run(
+        "CREATE FUNCTION zero() RETURNS integer IMMUTABLE LANGUAGE plpgsql
+         AS $$ BEGIN ASSERT current_user = 'app', 'planted code ran'; RETURN 0; END $$;
+         CREATE SCHEMA shop; CREATE TABLE shop.narrow (id serial PRIMARY KEY); CREATE TABLE shop.wide (id bigserial PRIMARY KEY);
+         CREATE INDEX ON shop.narrow ((id + zero())); CREATE INDEX ON shop.wide (id) WHERE zero() = 0;
+         CREATE VIEW shop.shown AS SELECT id + zero() AS id FROM shop.wide; INSERT INTO shop.wide DEFAULT VALUES;
+         ALTER TABLE shop.narrow ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+    );
+    let mut superuser = server.connect();
+    superuser.run("SELECT snowflake_adopt('shop.narrow', 'id', dry_run => true)");
+    superuser.run(
+        "SELECT snowflake_adopt('shop.wide', 'id'); SELECT snowflake_unadopt('shop.wide', 'id')",
+    );
+    assert_eq!(superuser.text("SELECT * FROM snowflake_audit('shop.narrow', 'id')"), "");
+    // A superuser may have given a table to a role that cannot name it.
+    superuser.run("ALTER SCHEMA shop OWNER TO postgres");
+    for (relation, kinds) in [("wide", "small|1"), ("shown", "small|1")] {
+        assert_eq!(
+            superuser
+                .text(&format!("SELECT kind, ids FROM snowflake_audit('shop.{relation}', 'id')")),
+            kinds
+        );
+    }
+}

@@ -27,7 +27,9 @@ fn what_cannot_be_seen_is_dropped(edition: Edition) {
         ));
         session.run(&format!("SELECT snowflake_audit('t', 'ID{around}')"));
     }
-    for groups in ["0A8 4F2 K1Z", "0a8\u{2013}4f2\u{2013}k1z", "0A8\u{a0}\u{2011} 4F2\u{2212}K1Z"] {
+    for groups in
+        ["0A8 4F2 K1Z", "0a8\u{2013}4f2\u{2013}k1z", "0A8\u{a0}\u{2011} 4F2\u{2212}K1\u{ff0d}Z"]
+    {
         assert_eq!(
             session.text(&format!("SELECT snowflake_to_base32(snowflake_from_base32('{groups}'))")),
             "00000A84F2K1Z"

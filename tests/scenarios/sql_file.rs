@@ -65,7 +65,8 @@ fn uninstall_removes_it_and_nothing_else_once_nothing_depends_on_it() {
            CREATE FUNCTION uuid_v7_generate() RETURNS uuid RETURN gen_random_uuid();
            CREATE FUNCTION snowflake_time(text) RETURNS text RETURN 'mine';
            CREATE VIEW snowflake_report AS SELECT;
-           CREATE FUNCTION other() RETURNS text LANGUAGE plpgsql AS 'BEGIN RETURN theirs.ulid_next(); END'"#,
+           CREATE FUNCTION other() RETURNS text LANGUAGE plpgsql AS 'BEGIN /* ulid_next() */ RETURN theirs.ulid_next(); -- was snowflake_next()
+           END'"#,
     );
     let dump = || {
         server

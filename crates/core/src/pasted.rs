@@ -26,7 +26,7 @@ pub fn as_ascii(text: &[u8]) -> Cow<'_, [u8]> {
         return text.into();
     }
     let meant = |c| match c {
-        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        '\u{2010}'..='\u{2015}' | '\u{2212}' | '\u{fe58}' | '\u{fe63}' | '\u{ff0d}' => '-',
         c if is_blank(c) => ' ',
         c => c,
     };

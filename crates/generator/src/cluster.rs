@@ -116,7 +116,13 @@ impl Cluster {
 
     fn run(&mut self, request: Request) -> Result<Answer, Error> {
         let deadline = clock::monotonic().plus(REQUEST_TIMEOUT);
-        Ok(self.requests.run(request.checked()?, self.terms, deadline)?)
+        match self.requests.run(request.checked()?, self.terms, deadline) {
+            // It is more likely the cluster's name that is misspelt.
+            Err(RequestError::SegmentMissing { .. }) if !self.has_record => {
+                Err(RequestError::from(LeaseError::NoCluster).into())
+            }
+            answer => Ok(answer?),
+        }
     }
 }
 

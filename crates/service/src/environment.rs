@@ -32,7 +32,23 @@ pub fn check() -> Result<(), Problem> {
             ));
         }
     }
-    Ok(())
+    check_log_level(&env::var(LOG).unwrap_or_default())
+}
+
+/// The logger takes any other word for a module's name, and then shows nothing, not even errors.
+fn check_log_level(filter: &str) -> Result<(), Problem> {
+    let is_understood = |part: &str| {
+        part.is_empty() || part.contains('=') || part.parse::<log::LevelFilter>().is_ok()
+    };
+    match filter.split(',').map(str::trim).all(is_understood) {
+        true => Ok(()),
+        false => Err(Problem::new(
+            Code::BadArgument,
+            format!("invalid value for {LOG}"),
+            format!("It is {}.", Excerpt::of(filter)),
+            "Give off, error, warn, info, debug or trace.",
+        )),
+    }
 }
 
 fn add_variables(command: &clap::Command, known: &mut BTreeSet<String>) {

@@ -104,7 +104,7 @@ BEGIN
         PERFORM snowflake_id_adopt.take_locks(ARRAY[relation]);
         EXECUTE lifting;
     END IF;
-    EXECUTE format('SELECT max(%I) FROM %s', column_name, relation) INTO highest;
+    highest := snowflake_id_internal.read_from(relation, format('SELECT max(%I)::bigint::text FROM %s', column_name, relation))::bigint;
     RAISE no_data_found;
 EXCEPTION WHEN no_data_found THEN
     RETURN highest;

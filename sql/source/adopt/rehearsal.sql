@@ -49,6 +49,9 @@ BEGIN
         stand_in := (SELECT format('pg_temp.%I', relname) FROM pg_class WHERE oid = relation);
         creations := creations || format('CREATE TABLE %s (%s)', stand_in,
             coalesce(shapes ->> relation::oid::text, snowflake_id_adopt.column_list(relation)));
+        -- PostgreSQL works an index's expressions out as its table's owner, who must not be a superuser here.
+        creations := creations || ARRAY(SELECT format('ALTER TABLE %s OWNER TO %s', stand_in, relowner::regrole)
+                                        FROM pg_class, pg_roles WHERE pg_class.oid = relation AND rolname = current_user AND rolsuper);
         statement := regexp_replace(
             statement, snowflake_id_adopt.name_pattern(relation), replace(stand_in, '\', '\\'), 'g');
     END LOOP;

@@ -12,7 +12,9 @@ DECLARE
     callers_path CONSTANT text := pg_catalog.current_setting('search_path');
     callers_messages CONSTANT text := pg_catalog.current_setting('client_min_messages');
     callers_strings CONSTANT text := pg_catalog.current_setting('standard_conforming_strings');
+    callers_role CONSTANT text := pg_catalog.current_setting('role');
     installed text;
+    owner name;
     detail text;
     hint text;
     target name := pg_catalog.current_schema();
@@ -61,11 +63,16 @@ BEGIN
             script, 'CREATE OR REPLACE (FUNCTION snowflake_(uninstall|key_secret|from_decimal)[(])', E'CREATE \\1', 'g');
     END IF;
     script := replace(script, '@question_mark@', chr(63));
+    owner := (SELECT nullif(pg_get_userbyid(relowner), current_user) FROM pg_class WHERE oid = to_regclass('snowflake_id_sql.gate'));
 
     PERFORM set_config('client_min_messages', 'warning', true);
     PERFORM set_config('standard_conforming_strings', 'on', true);
     PERFORM set_config('search_path', format('%I, pg_temp', target), true);
     BEGIN
+        -- What an update adds must belong to the role that owns the rest, even if a superuser runs it.
+        IF owner IS NOT NULL THEN
+            PERFORM pg_catalog.set_config('role', owner::pg_catalog.text, true);
+        END IF;
         EXECUTE pg_catalog.replace(script, '@extschema@', pg_catalog.quote_ident(target));
     EXCEPTION WHEN OTHERS OR query_canceled THEN
         -- The error's own context would quote the whole script.
@@ -77,6 +84,9 @@ BEGIN
                 WHEN SQLSTATE = '42501' THEN 'Run the file as the database''s owner, or as the role that ran it before.'
                 ELSE coalesce(nullif(hint, ''), 'Remove the cause, and run the file again.') END;
     END;
+    IF owner IS NOT NULL THEN
+        PERFORM pg_catalog.set_config('role', callers_role, true);
+    END IF;
     PERFORM pg_catalog.set_config('standard_conforming_strings', callers_strings, true);
     PERFORM pg_catalog.set_config('search_path', callers_path, true);
     PERFORM pg_catalog.set_config('client_min_messages', callers_messages, true);

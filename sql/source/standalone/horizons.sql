@@ -69,12 +69,28 @@ CREATE FUNCTION snowflake_id_sql.refuse_clock(behind text, wait_millis numeric) 
 LANGUAGE sql VOLATILE AS $$ SELECT snowflake_id_sql.refuse(snowflake_id_sql.clock_refusal(behind, wait_millis)) $$;
 COMMENT ON FUNCTION snowflake_id_sql.refuse_clock(text, numeric) IS 'Raises that refusal';
 
+DO $$
+BEGIN
+    IF pg_catalog.to_regtype('snowflake_id_sql.assessment') IS NULL THEN
+        CREATE TYPE snowflake_id_sql.assessment AS (
+            refusal snowflake_id_sql.refusal, node bigint, is_damaged boolean, place integer,
+            floor bigint, own bigint, bound bigint, wait_millis numeric);
+    END IF;
+END
+$$;
+
 -- It changes nothing and raises nothing, so that snowflake_status can ask too.
-CREATE FUNCTION snowflake_id_sql.assess(
-    settings jsonb, layout snowflake_id_sql.layout, OUT refusal snowflake_id_sql.refusal, OUT node bigint,
-    OUT is_damaged boolean, OUT place integer, OUT floor bigint, OUT own bigint, OUT bound bigint, OUT wait_millis numeric
-) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE FUNCTION snowflake_id_sql.assess(settings jsonb, layout snowflake_id_sql.layout)
+RETURNS snowflake_id_sql.assessment LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    refused snowflake_id_sql.assessment;
+    node bigint;
+    is_damaged boolean;
+    place integer;
+    floor bigint;
+    own bigint;
+    bound bigint;
+    wait_millis numeric;
     stored CONSTANT snowflake_id_sql.layout := snowflake_id_sql.stored_layout();
     horizons CONSTANT bigint[] := snowflake_id_sql.horizons();
     last CONSTANT bigint := snowflake_id_sql.sealed_last();
@@ -82,29 +98,29 @@ DECLARE
     sequence_bits bigint;
     highest bigint;
 BEGIN
-    refusal := snowflake_id_sql.number_refusal(settings, layout);
-    IF refusal.code IS NOT NULL THEN
-        RETURN;
+    refused.refusal := snowflake_id_sql.number_refusal(settings, layout);
+    IF (refused.refusal).code IS NOT NULL THEN
+        RETURN refused;
     ELSIF stored.shape <> layout.shape OR stored.epoch_millis <> layout.epoch_millis THEN
-        refusal := ROW('object_not_in_prerequisite_state', 'this database has issued IDs under another layout',
+        refused.refusal := ROW('object_not_in_prerequisite_state', 'this database has issued IDs under another layout',
             format('The database''s layout is "%s", and the configured one is "%s".',
                    snowflake_id_sql.layout_text(stored), snowflake_id_sql.layout_text(layout)),
-            'Give the database''s layout to snowflake_configure, or call snowflake_accept_layout().');
+            'Give the database''s layout to snowflake_configure, or call snowflake_accept_layout().')::snowflake_id_sql.refusal;
     ELSIF settings ->> 'on_copy' = 'refuse' AND snowflake_id_internal.number_in_doubt() THEN
-        refusal := ROW('object_not_in_prerequisite_state', 'the node number may be in use by another server or database',
+        refused.refusal := ROW('object_not_in_prerequisite_state', 'the node number may be in use by another server or database',
             'The number was not configured in this database, which may be a copy.',
-            'Call snowflake_configure with an unused machine, or snowflake_confirm_number() if nothing else uses this one.');
+            'Call snowflake_configure with an unused machine, or snowflake_confirm_number() if nothing else uses this one.')::snowflake_id_sql.refusal;
     ELSIF clock < layout.epoch_millis * 1000 THEN
-        refusal := ROW('object_not_in_prerequisite_state', 'the layout''s epoch is in the future',
+        refused.refusal := ROW('object_not_in_prerequisite_state', 'the layout''s epoch is in the future',
             format('The epoch is %s.', snowflake_id_sql.start_of(0, layout)),
-            'Correct the clock, or give snowflake_configure a layout with an earlier epoch.');
+            'Correct the clock, or give snowflake_configure a layout with an earlier epoch.')::snowflake_id_sql.refusal;
     ELSIF greatest(snowflake_id_sql.tick_at(clock, layout) - 1, last >> layout.time_shift) >= layout.last_tick THEN
-        refusal := ROW('sequence_generator_limit_exceeded', 'the layout''s time is used up',
+        refused.refusal := ROW('sequence_generator_limit_exceeded', 'the layout''s time is used up',
             format('The layout has no IDs from %s on.', snowflake_id_sql.start_of(layout.last_tick + 1, layout)),
-            'Correct the clock if it is wrong. Otherwise choose a layout that lasts longer.');
+            'Correct the clock if it is wrong. Otherwise choose a layout that lasts longer.')::snowflake_id_sql.refusal;
     END IF;
-    IF refusal.code IS NOT NULL THEN
-        RETURN;
+    IF (refused.refusal).code IS NOT NULL THEN
+        RETURN refused;
     END IF;
     node := ((settings ->> 'region')::bigint << layout.region_shift) | ((settings ->> 'machine')::bigint << layout.machine_shift);
 
@@ -119,10 +135,10 @@ BEGIN
         OR stored IS NULL AND pg_sequence_last_value('snowflake_id_internal.layout_shape') IS NOT NULL;
     IF is_damaged THEN
         IF NOT snowflake_id_sql.can_pass(highest, layout, settings) THEN
-            refusal := ROW('data_corrupted', 'the sequences of snowflake_id were changed',
+            refused.refusal := ROW('data_corrupted', 'the sequences of snowflake_id were changed',
                 format('New IDs would not lie above %s.', highest),
-                'Set the sequences in snowflake_id_internal back, and call snowflake_repair().');
-            RETURN;
+                'Set the sequences in snowflake_id_internal back, and call snowflake_repair().')::snowflake_id_sql.refusal;
+            RETURN refused;
         END IF;
         -- A damaged value may once have been any number's horizon, so the highest binds all.
         floor := highest;
@@ -139,9 +155,9 @@ BEGIN
     bound := greatest(floor, -1,
         CASE WHEN last IS NULL OR own IS DISTINCT FROM pg_sequence_last_value('snowflake_id_sql.permit') THEN own END);
     IF NOT snowflake_id_sql.can_pass(bound, layout, settings) THEN
-        refusal := snowflake_id_sql.clock_refusal('the horizon of IDs that may have been issued',
+        refused.refusal := snowflake_id_sql.clock_refusal('the horizon of IDs that may have been issued',
             snowflake_id_sql.wait_for(bound >> layout.time_shift, layout, settings));
-        RETURN;
+        RETURN refused;
     END IF;
     wait_millis := snowflake_id_sql.wait_for((bound >> layout.time_shift) + 1, layout, settings);
 
@@ -149,6 +165,7 @@ BEGIN
     bound := greatest(bound, last, CASE WHEN last IS NULL AND (own IS NULL OR is_damaged) THEN
         least(snowflake_id_sql.tick_at(clock + (settings ->> 'max_clock_lead')::bigint * 1000, layout),
               layout.last_tick) << layout.time_shift END);
+    RETURN ROW(NULL, node, is_damaged, place, floor, own, bound, wait_millis)::snowflake_id_sql.assessment;
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.assess(jsonb, snowflake_id_sql.layout) IS

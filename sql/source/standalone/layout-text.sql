@@ -61,7 +61,7 @@ END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.parse_duration(text) IS 'A duration in milliseconds, else NULL';
 
-CREATE FUNCTION snowflake_id_sql.read_layout(given text, OUT layout snowflake_id_sql.layout, OUT problem text)
+CREATE FUNCTION snowflake_id_sql.read_layout(given text, OUT packed bigint[], OUT problem text)
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
 SET standard_conforming_strings = on AS $$
 DECLARE
@@ -146,17 +146,17 @@ BEGIN
     END LOOP;
 
     IF shape IS NULL THEN
-        base := (snowflake_id_sql.read_layout(coalesce(preset, presets ->> 'default'))).layout;
+        base := snowflake_id_sql.parse_layout(coalesce(preset, presets ->> 'default'));
         shape := base.shape & ((1::bigint << 40) - 1);
     END IF;
-    layout := snowflake_id_sql.unpack(shape | (coalesce(tick_millis::bigint, base.tick_millis, 1) << 40),
-                                      coalesce(epoch_millis::bigint, base.epoch_millis, 1577836800000));
-    IF layout IS NULL THEN
+    packed := ARRAY[shape | (coalesce(tick_millis::bigint, base.tick_millis, 1) << 40),
+                    coalesce(epoch_millis::bigint, base.epoch_millis, 1577836800000)];
+    IF snowflake_id_sql.unpack(packed[1], packed[2]) IS NULL THEN
         problem := 'The widths may add up to 64 bits, and the time field needs at least one besides the sign.';
     END IF;
 END
 $$;
-COMMENT ON FUNCTION snowflake_id_sql.read_layout(text) IS 'The layout that a text names, or what is wrong with it';
+COMMENT ON FUNCTION snowflake_id_sql.read_layout(text) IS 'The shape and epoch that a text names, or what is wrong with it';
 
 CREATE FUNCTION snowflake_id_sql.parse_layout(given text) RETURNS snowflake_id_sql.layout
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -168,7 +168,7 @@ BEGIN
             HINT = 'Write fields from high to low, as in "time:41 machine:10 sequence:12 epoch=2026-06-01", or '
                 'begin with a preset: default, js53, twitter, discord, instagram, sonyflake, mastodon, tsid, pgedge, snowid.';
     END IF;
-    RETURN parsed.layout;
+    RETURN snowflake_id_sql.unpack(parsed.packed[1], parsed.packed[2]);
 END
 $$;
 COMMENT ON FUNCTION snowflake_id_sql.parse_layout(text) IS 'The layout that a text names';

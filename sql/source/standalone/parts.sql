@@ -13,6 +13,7 @@
 \ir uuids.sql
 \ir administration.sql
 \ir status.sql
+\ir adopt.sql
 \shared
 \ir uninstall.sql
 \ir grants.sql

@@ -19,7 +19,7 @@ BEGIN
           AND relname ~ '^(gate|counter|window_(last|open)|permit|seal|noted_(counter|id))$'
     UNION ALL
     SELECT tableoid::regclass, oid FROM pg_type
-    WHERE typnamespace = 'snowflake_id_sql'::regnamespace AND typname IN ('layout', 'refusal')
+    WHERE typnamespace = 'snowflake_id_sql'::regnamespace AND typname IN ('layout', 'refusal', 'assessment')
     UNION ALL
     SELECT tableoid::regclass, oid FROM pg_namespace
     WHERE nspname IN ('snowflake_id_internal', 'snowflake_id_sql', 'snowflake_id_adopt');
@@ -44,10 +44,11 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET standard_conformin
     FROM own JOIN pg_depend ON (refclassid, refobjid) = (class, object)
     WHERE (classid, objid) NOT IN (TABLE own) AND classid <> 'pg_default_acl'::regclass
     UNION
-    -- PostgreSQL does not record what a function's text calls. A name in another schema is not ours.
-    SELECT pg_describe_object(tableoid, oid, 0)
-    FROM pg_proc, names,
-         regexp_replace(prosrc, format('(?<![\w"])"?%s"?\s*\.\s*', snowflake_id_adopt.regex_literal(btrim('@extschema@', '"'))),
+    -- PostgreSQL does not record what a function's text calls. A name in a comment or in another schema
+    -- is not ours, but one in a string may be executed.
+    SELECT pg_describe_object(tableoid, oid, 0) || ', whose text names one of ours'
+    FROM pg_proc, names, regexp_replace(prosrc, '(''[^'']*'')|--[^\n]*|/\*([^*]|\*(?!/))*\*/', '\1', 'g') AS code,
+         regexp_replace(code, format('(?<![\w"])"?%s"?\s*\.\s*', snowflake_id_adopt.regex_literal(btrim('@extschema@', '"'))),
                         '', 'gi') AS body
     WHERE prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal')) AND (tableoid, oid) NOT IN (TABLE own)
       AND body ~* format('(?<![\w."])"?((%s)"?\s*\(|%s\M)', functions, views)

@@ -61,7 +61,7 @@ fn slots_and_segments_are_managed_without_postgresql() {
     assert!(refuses("cluster init").contains("--after-loss"));
     assert!(refuses("cluster init --after-loss --cluster lost").contains("--layout must be"));
     assert!(refuses("segment create orders --cluster lost").contains("no record of this cluster"));
-    for command in ["cluster nodes", "cluster release 3 0", "segment list"] {
+    for command in ["cluster nodes", "cluster release 3 0", "segment list", "segment drop orders"] {
         assert!(refuses(&format!("{command} --cluster typo")).contains("is misspelt"), "{command}");
     }
     assert!(refuses("confirm-number --state-dir /nowhere").contains("unusable"));

@@ -126,6 +126,7 @@ fn clients_that_read_nothing_are_closed_and_the_probe_answers_throughout() {
     let requests = "GET /openapi.json HTTP/1.1\r\nhost: x\r\n\r\n".repeat(200);
     let mut deaf: Vec<_> = (0..900).map(|_| send(&service, &requests)).collect();
     service.get("/v1/id").expect(503, &["too many connections"]);
+    let _idle: Vec<_> = (0..60).map(|_| send(&service, "")).collect();
     eventually("every one to be closed", || {
         assert_eq!(["/healthz", "/readyz"].map(|path| service.get(path).status), [200; 2]);
         assert!(service.private_memory_kb() < 150_000, "{} kB", service.private_memory_kb());

@@ -27,6 +27,7 @@ fn a_misspelt_variable_is_refused_and_those_of_kubernetes_are_not() {
             "{refusal}"
         );
     }
+    assert!(refusal_with("SNOWFLAKE_ID_LOG", "wran").contains("warn, info"));
     for (name, value) in [
         ("PORT", "tcp://127.0.0.1:8080"),
         ("PORT_8080_TCP", "tcp://127.0.0.1:8080"),

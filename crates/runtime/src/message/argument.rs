@@ -77,6 +77,9 @@ pub fn text(TextError { base, text, kind }: &TextError) -> Message {
     };
     match kind {
         TextErrorKind::Empty => invalid("It has no digits.".into()),
+        TextErrorKind::Foreign(b' ') => {
+            invalid("It has a space or an invisible character inside.".into())
+        }
         TextErrorKind::Foreign(0x80..) => invalid("It has a character that is not ASCII.".into()),
         TextErrorKind::Foreign(byte) => {
             invalid(format!("{} is not a digit.", Excerpt::of([*byte])))

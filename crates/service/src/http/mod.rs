@@ -32,7 +32,8 @@ use crate::problem::Problem;
 
 /// A little below the usual limit on open files, which leaves some for the generator.
 const MAX_CONNECTIONS: usize = 900;
-/// Beyond those, this many may wait for the start of a request, in case it is a balancer's probe.
+/// Beyond those, this many may wait for the start of a request, in case it is a balancer's probe. Further
+/// ones wait to be accepted.
 const MAX_PROBES: usize = 50;
 /// How long each of them may take.
 const PROBE_TIMEOUT: Duration = Duration::from_millis(500);
@@ -116,7 +117,7 @@ async fn accept(
         if let Ok(place) = Arc::clone(&places).try_acquire_owned() {
             let connection = converse(http.clone(), stream, service, watcher);
             tokio::spawn(async move { (connection.await, drop(place)) });
-        } else if let Ok(place) = Arc::clone(&probes).try_acquire_owned() {
+        } else if let Ok(place) = Arc::clone(&probes).acquire_owned().await {
             let mut http = http.clone();
             http.keep_alive(false).header_read_timeout(PROBE_TIMEOUT);
             tokio::spawn(async move {
@@ -126,8 +127,6 @@ async fn accept(
                 }
                 drop(place);
             });
-        } else {
-            turn_away(stream);
         }
     }
     drop(listener);
