@@ -2806,7 +2806,7 @@ GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_adopt TO PUBLIC;
 
 REVOKE ALL ON FUNCTION snowflake_id_internal.protect_keys() FROM PUBLIC;
 
-CREATE SEQUENCE snowflake_id_internal.last_inserted MINVALUE -9223372036854775808 START 0 CYCLE;
+CREATE SEQUENCE snowflake_id_internal.last_inserted MINVALUE -9223372036854775808 CYCLE;
 COMMENT ON SEQUENCE snowflake_id_internal.last_inserted IS 'Carries the last inserted ID to lastval';
 GRANT SELECT ON SEQUENCE snowflake_id_internal.last_inserted TO PUBLIC;
 

@@ -3358,9 +3358,9 @@ GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA snowflake_id_internal TO PUBLIC;
 REVOKE ALL ON FUNCTION snowflake_id_internal.mask_secret(bytea) FROM PUBLIC;
 REVOKE ALL ON FUNCTION snowflake_id_internal.protect_keys() FROM PUBLIC;
 
--- What lastval reads after a statement that took an ID. src/lastval.rs explains it.
+-- What lastval reads after a statement that took an ID. src/lastval/ explains it.
 
-CREATE SEQUENCE snowflake_id_internal.last_inserted MINVALUE -9223372036854775808 START 0 CYCLE;
+CREATE SEQUENCE snowflake_id_internal.last_inserted MINVALUE -9223372036854775808 CYCLE;
 COMMENT ON SEQUENCE snowflake_id_internal.last_inserted IS 'Carries the last inserted ID to lastval';
 GRANT SELECT ON SEQUENCE snowflake_id_internal.last_inserted TO PUBLIC;
 

@@ -67,8 +67,12 @@ unsafe extern "C-unwind" fn on_access(
     part: c_int,
     argument: *mut c_void,
 ) {
-    if access == ObjectAccessType::OAT_FUNCTION_EXECUTE && lastval::is_worth_watching(object) {
-        watch(object);
+    if access == ObjectAccessType::OAT_FUNCTION_EXECUTE {
+        if object.to_u32() == pg_sys::F_LASTVAL {
+            prepare_for_reading();
+        } else if lastval::is_worth_watching(object) {
+            watch(object);
+        }
     }
     if let Some(next) = NEXT_ACCESS.get() {
         // SAFETY: as above.
@@ -91,9 +95,15 @@ extern "C-unwind" fn watch(function: Oid) {
     lastval::watch(function);
 }
 
+#[pg_guard]
+extern "C-unwind" fn prepare_for_reading() {
+    lastval::marker::prepare_for_reading();
+}
+
 extern "C-unwind" fn on_transaction_end(event: XactEvent::Type, _argument: *mut c_void) {
     if matches!(event, XactEvent::XACT_EVENT_ABORT | XactEvent::XACT_EVENT_COMMIT) {
         lastval::abort(0);
+        lastval::marker::end_transaction();
     }
 }
 

@@ -40,10 +40,23 @@ pub fn is_in_trigger() -> bool {
     unsafe { pg_trigger_depth(std::ptr::null_mut()) }.value() as i32 != 0
 }
 
+pub fn is_in_parallel_mode() -> bool {
+    // SAFETY: reads the state of the present transaction.
+    unsafe { pg_sys::IsInParallelMode() }
+}
+
 /// Whether a sequence may be set now.
 pub fn can_write() -> bool {
-    // SAFETY: reads the state of the present transaction.
-    !is_read_only() && !unsafe { pg_sys::IsInParallelMode() }
+    !is_read_only() && !is_in_parallel_mode()
+}
+
+/// For a write that an earlier transaction of this session has put off, which is thus not on a standby.
+pub fn even_if_read_only(write: impl FnOnce()) {
+    // SAFETY: a flag of this process, which the end of a failed transaction or subtransaction resets.
+    let was_read_only = unsafe { (&raw mut pg_sys::XactReadOnly).replace(false) };
+    write();
+    // SAFETY: as above.
+    unsafe { pg_sys::XactReadOnly = was_read_only };
 }
 
 /// The database's OID, or `None` in a process that is connected to no database.

@@ -32,16 +32,16 @@ impl Sequence {
     }
 
     /// Overwrites the stored value, and leaves what `currval` gives in this session. Needs no grant.
-    pub fn blank(self) {
-        let arguments = [self.0.into_datum(), 0_i64.into_datum(), false.into_datum()];
+    pub fn restart_at(self, value: i64) {
+        let arguments = [self.0.into_datum(), value.into_datum(), false.into_datum()];
         // SAFETY: the function takes a regclass, a bigint and a boolean, and returns a bigint.
         self.as_owner(|| unsafe { direct_function_call::<i64>(pg_sys::setval3_oid, &arguments) });
     }
 
     /// `nextval`, with the caller's own rights.
-    pub fn step(self) {
+    pub fn step(self) -> Option<i64> {
         // SAFETY: the function takes a regclass, and returns a bigint.
-        unsafe { direct_function_call::<i64>(pg_sys::nextval_oid, &[self.0.into_datum()]) };
+        unsafe { direct_function_call::<i64>(pg_sys::nextval_oid, &[self.0.into_datum()]) }
     }
 
     /// The sequence's step and highest value, or `None` if the relation is not a sequence.

@@ -48,6 +48,15 @@ fn check_each_kind_of_insert(session: &mut Session) {
              INSERT INTO tags DEFAULT VALUES; INSERT INTO TABLE DEFAULT VALUES;
          END $$",
     ];
+    // A call that is set up once must see each later ID, also after a commit and in a read-only transaction.
+    statements.push(
+        "DO $$ DECLARE new bigint; seen bigint; BEGIN FOR turn IN 1..6 LOOP
+             INSERT INTO TABLE DEFAULT VALUES; INSERT INTO TABLE DEFAULT VALUES RETURNING id INTO new;
+             IF turn % 3 = 0 THEN COMMIT; SET TRANSACTION READ ONLY; END IF;
+             seen := lastval(); ASSERT seen = new;
+             IF turn % 3 = 0 THEN ASSERT current_setting('transaction_read_only') = 'on'; COMMIT; END IF;
+         END LOOP; END $$",
+    );
     if session.number("SHOW server_version_num") >= 150_000 {
         statements.push("MERGE INTO TABLE USING (SELECT) AS one ON false WHEN NOT MATCHED THEN INSERT DEFAULT VALUES");
     }
@@ -149,6 +158,12 @@ fn ids_of_triggers_and_rules_and_statements_that_insert_none_change_nothing() {
         session.run(&format!("INSERT INTO tags DEFAULT VALUES; {statement}"));
         assert_is_newest(&mut session, "tags", statement);
     }
+    // As a script that resets every sequence does.
+    server.connect().run("SELECT setval('snowflake_id_internal.last_inserted', 1)");
+    session.run("INSERT INTO tags DEFAULT VALUES; INSERT INTO posts DEFAULT VALUES");
+    session.run("INSERT INTO posts SELECT WHERE false");
+    assert_is_newest(&mut session, "posts", "after a script");
+
     let tag = session.number("INSERT INTO tags DEFAULT VALUES RETURNING id");
     let tags = session.numbers(
         "INSERT INTO posts (tag) SELECT lastval() FROM generate_series(1, 2) RETURNING tag",
@@ -169,8 +184,8 @@ fn no_role_learns_a_value_of_a_sequence_that_it_may_not_read() {
     session.refuses("SELECT lastval()", "42501", &["marks_id_seq"]);
     session.run("INSERT INTO tags DEFAULT VALUES; INSERT INTO posts SELECT WHERE false");
     assert_eq!(
-        session.text("SELECT lastval(), last_value FROM snowflake_id_internal.last_inserted"),
-        "1|0"
+        session.text("SELECT lastval(), last_value < 0 FROM snowflake_id_internal.last_inserted"),
+        "1|t"
     );
 }
 
@@ -217,7 +232,7 @@ fn is_a_segments_value_too() {
         "INSERT INTO tags DEFAULT VALUES; INSERT INTO invoices SELECT FROM generate_series(1, 3)",
     );
     assert_eq!(
-        session.text("SELECT lastval(), last_value FROM snowflake_id_internal.last_inserted"),
-        "502|0"
+        session.text("SELECT lastval(), last_value < 0 FROM snowflake_id_internal.last_inserted"),
+        "502|t"
     );
 }

@@ -18,6 +18,37 @@ type Latencies = [Vec<f64>; 2];
 pub fn under_pgbench(server: &mut Server) {
     let targets = [Target::AtLeast(0.97, None), Target::AtMost(1.03, None)];
     against_bigserial(server, "Single-row", targets);
+    in_a_loop(server);
+}
+
+/// With no commit and no round trip, what each statement does for `lastval()` shows most.
+fn in_a_loop(server: &Server) {
+    const TURNS: u32 = 50_000;
+    let mut session = server.connect();
+    session.run("CREATE TABLE other (id bigserial PRIMARY KEY)");
+    for (name, before) in [
+        ("in a PL/pgSQL loop", ""),
+        ("there, each after one into a `bigserial` table", "INSERT INTO other DEFAULT VALUES;"),
+    ] {
+        let rounds = [(); 3 * RUNS].map(|()| {
+            ["t", "serial"].map(|table| {
+                session.run("TRUNCATE t, serial, other");
+                let body = format!("{before} INSERT INTO {table} DEFAULT VALUES;");
+                let turns =
+                    format!("DO $$ BEGIN FOR turn IN 1..{TURNS} LOOP {body} END LOOP; END $$");
+                seconds(|| session.run(&turns)) * 1e6 / f64::from(TURNS)
+            })
+        });
+        let ([ours, theirs], name) =
+            (medians(&rounds), format!("Time of INSERTs against `bigserial`, {name}"));
+        report::row(
+            &name,
+            &format!("{ours:.1} µs"),
+            &format!("{theirs:.1} µs"),
+            ours / theirs,
+            Target::None,
+        );
+    }
 }
 
 /// The targets are for the throughput and for the 99th percentile of the latency.

@@ -1,19 +1,18 @@
 //! Makes `lastval()` give the ID that a statement has inserted, and not an earlier statement's key.
 //!
 //! `lastval()` reads the sequence that `nextval` touched last, and PostgreSQL does not tell which that
-//! is. So when a statement ends, a marker sequence takes over with the statement's last ID, unless the
-//! value of `lastval()` has changed since its start. Another sequence could by chance give the same
-//! value again. To rule that out, the marker takes over at the start already, with the old value, and a
-//! real `nextval` then takes over from it.
+//! is. So before a statement that may take an ID, a marker sequence takes over with the old value. When
+//! the statement ends, the marker is given its last ID. If the statement has used a real sequence too,
+//! that has taken over again, and the marker's value does not count.
+
+pub mod marker;
 
 use std::cell::{Cell, RefCell};
 
 use pgrx::pg_sys::{self, Oid};
 
-use crate::horizon::schema;
 use crate::pg::last_value::{self, LastValue};
 use crate::pg::local::ProcessLocal;
-use crate::pg::sequence::Sequence;
 use crate::pg::{catalog, process, rights};
 
 /// An `INSERT`, `MERGE` or `COPY` that is under way, outside any trigger.
@@ -31,9 +30,10 @@ struct Statement {
 enum Start {
     /// Nothing, because the statement has set up no function that may take an ID.
     Unwatched,
+    /// The marker has taken over.
+    Marked,
+    /// It could not, for lack of a value that it may stand for. Only a change then shows a `nextval`.
     Was(LastValue),
-    /// The marker took over with this value.
-    Marked(i64),
 }
 
 /// The innermost comes last. A function that a statement calls can run further ones.
@@ -43,8 +43,6 @@ static STATEMENTS: ProcessLocal<RefCell<Vec<Statement>>> =
 static IS_INSERTING: ProcessLocal<Cell<bool>> = ProcessLocal::new(Cell::new(false));
 /// The last ID that was taken for one of them, until it is in the marker.
 static TAKEN: ProcessLocal<Cell<Option<i64>>> = ProcessLocal::new(Cell::new(None));
-/// The last ID that went into the marker.
-static MARKED_ID: ProcessLocal<Cell<Option<i64>>> = ProcessLocal::new(Cell::new(None));
 
 /// Notes a new ID, or a segment's value, and gives it back.
 #[inline(always)]
@@ -79,18 +77,14 @@ pub fn watch(function: Oid) {
     if !catalog::may_call(function, b"snowflake_") || !process::can_write() {
         return;
     }
-    let Some(marker) = marker() else { return set_start(Start::Was(LastValue::Unknown)) };
-    let before = read();
-    let start = match before {
-        // No other sequence will give an ID again, so the usual statement saves these steps. Nor does
-        // the marker take a value that the caller may not read.
-        LastValue::Is(value) if Some(value) != MARKED_ID.get() && is_readable(before) => {
-            take_over(marker, value);
-            // Every role may read the marker, and this value is another sequence's.
-            marker.blank();
-            Start::Marked(value)
+    let start = match marker::exists().then(last_value::read) {
+        None => Start::Was(LastValue::Unknown),
+        Some(LastValue::Is(value)) if marker::is_token(value) => Start::Marked,
+        Some(LastValue::Is(value)) if outer_role_may_read(value) => {
+            marker::take_over(value);
+            Start::Marked
         }
-        _ => Start::Was(before),
+        Some(_) => Start::Was(read_unchecked()),
     };
     set_start(start);
 }
@@ -102,11 +96,11 @@ pub fn is_under_way(key: usize) -> bool {
 }
 
 pub fn end() {
-    let marked = settle();
+    let is_marked = settle();
     STATEMENTS.borrow_mut().pop();
     IS_INSERTING.set(innermost().is_some());
-    if let Some(id) = marked {
-        set_start(Start::Was(LastValue::Is(id)));
+    if is_marked {
+        set_start(Start::Marked);
     }
 }
 
@@ -117,29 +111,19 @@ pub fn abort(level: i32) {
     TAKEN.set(TAKEN.get().filter(|_| IS_INSERTING.get()));
 }
 
-/// Hands the innermost statement's last ID to `lastval()`, unless it has used a sequence too.
-fn settle() -> Option<i64> {
-    let (id, start) = TAKEN.take().zip(innermost()).map(|(id, it)| (id, it.start))?;
-    let marker = marker().filter(|_| process::can_write())?;
-    match start {
-        Start::Marked(before) if read() == LastValue::Is(before) => marker.set(id),
-        Start::Was(before @ LastValue::Is(_)) if read() == before => {
-            marker.set(id);
-            if read() != LastValue::Is(id) {
-                take_over(marker, id);
-            }
+/// Hands the innermost statement's last ID to the marker, and tells whether it did.
+fn settle() -> bool {
+    let Some((id, statement)) = TAKEN.take().zip(innermost()) else { return false };
+    match statement.start {
+        Start::Marked => marker::stand_for(id),
+        _ if !process::can_write() => return false,
+        Start::Was(before) if before != LastValue::Unknown && read_unchecked() != before => {
+            return false;
         }
-        Start::Was(LastValue::Missing) if read() == LastValue::Missing => take_over(marker, id),
-        Start::Unwatched | Start::Was(LastValue::Unknown) => take_over(marker, id),
-        Start::Marked(_) | Start::Was(_) => return None,
+        Start::Was(_) | Start::Unwatched => marker::take_over(id),
     }
-    // A segment's values are small, and so could be a sequence's. Nor are they public, as the last ID is.
-    MARKED_ID.set(Some(id).filter(|id| *id > i64::from(u32::MAX)));
-    if MARKED_ID.get().is_none() {
-        marker.blank();
-    }
-    set_start(Start::Was(LastValue::Is(id)));
-    Some(id)
+    set_start(Start::Marked);
+    true
 }
 
 fn innermost() -> Option<Statement> {
@@ -150,26 +134,15 @@ fn set_start(start: Start) {
     STATEMENTS.borrow_mut().last_mut().into_iter().for_each(|it| it.start = start);
 }
 
-/// A database lacks it until its extension is updated to 0.3.0.
-fn marker() -> Option<Sequence> {
-    schema::locked_relation(c"last_inserted", pg_sys::RowExclusiveLock).ok().map(Sequence)
-}
-
-/// What `setval` stores for this session, no other session can disturb.
-fn take_over(marker: Sequence, value: i64) {
-    marker.as_owner(|| marker.step());
-    marker.set(value);
-}
-
-/// Whether the caller may read the value, and so may the session once a `SECURITY DEFINER` function ends.
-fn is_readable(value: LastValue) -> bool {
+/// Every role may read the marker. So inside a `SECURITY DEFINER` function, it must not stand for a value
+/// that the function's caller may not read.
+fn outer_role_may_read(value: i64) -> bool {
     // SAFETY: a process that runs SQL always has one.
     let outer = unsafe { pg_sys::GetOuterUserId() };
-    last_value::read() == value
-        && (outer == process::user() || rights::as_role(outer, last_value::read) == value)
+    outer == process::user() || rights::as_role(outer, last_value::read) == LastValue::Is(value)
 }
 
 /// Whatever the caller's rights. An identity's sequence is used without any.
-fn read() -> LastValue {
+fn read_unchecked() -> LastValue {
     rights::as_role(rights::FIRST_SUPERUSER, last_value::read)
 }
