@@ -55,7 +55,7 @@ proptest! {
                     prop_assert_eq!(significant(str::from_utf8(&to_base62(id)).unwrap()), significant(&text));
                 }
                 Ok(id) => {
-                    let meant = text.to_uppercase().replace('-', "").replace('O', "0").replace(['I', 'L'], "1");
+                    let meant = text.to_uppercase().replace(['-', ' '], "").replace('O', "0").replace(['I', 'L'], "1");
                     prop_assert_eq!(significant(str::from_utf8(&to_base32(id)).unwrap()), significant(&meant));
                 }
                 Err(error) => prop_assert!(error.text.to_string().len() <= 65),

@@ -52,7 +52,7 @@ fn each_mistake_is_named() {
     for (text, error) in [
         (" , ", Empty),
         (&" ".repeat(257), TooLong { bytes: 257 }),
-        ("time:41\u{a0}", NotAscii(Excerpt::of("\u{a0}"))),
+        ("time:41\u{e9}", NotAscii(Excerpt::of("\u{e9}"))),
         ("twiter", UnknownWord(Excerpt::of("twiter"))),
         ("time:41 node:10", UnknownWord(Excerpt::of("node"))),
         ("time:41 machine:4 machine:4", Repeated(Excerpt::of("machine"))),
